@@ -1,0 +1,51 @@
+cmake_minimum_required(VERSION 3.22)
+project(tiepoint VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Photos to camera poses and 3D points")
+
+option(TIEPOINT_TESTS "Build the tests" OFF)
+option(TIEPOINT_BENCHMARKS "Build the benchmarks" OFF)
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+include(cmake/cuda.cmake)
+include(cmake/module.cmake)
+
+find_package(Eigen3 3.4 REQUIRED NO_MODULE)
+find_package(fmt REQUIRED)
+find_package(hwy REQUIRED)
+find_package(JPEG REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(PNG REQUIRED)
+find_package(TBB REQUIRED)
+
+if(TIEPOINT_TESTS)
+  enable_testing()
+  find_package(GTest REQUIRED)
+  include(GoogleTest)
+  add_subdirectory(src/testing)
+endif()
+
+tiepoint_module(core      LINKS fmt::fmt-header-only)
+tiepoint_module(compute   LINKS tiepoint_core TBB::tbb hwy::hwy)
+tiepoint_module(image     LINKS tiepoint_compute)
+tiepoint_module(features  LINKS tiepoint_image)
+tiepoint_module(matching  LINKS tiepoint_compute)
+tiepoint_module(graph     LINKS tiepoint_compute Eigen3::Eigen)
+tiepoint_module(geometry  LINKS tiepoint_compute)
+tiepoint_module(scene     LINKS tiepoint_geometry)
+tiepoint_module(factors   LINKS tiepoint_graph tiepoint_geometry)
+tiepoint_module(mapper    LINKS tiepoint_scene tiepoint_factors)
+tiepoint_module(io        LINKS tiepoint_scene tiepoint_image
+                                JPEG::JPEG PNG::PNG nlohmann_json::nlohmann_json)
+tiepoint_module(synthetic LINKS tiepoint_io)
+tiepoint_module(pipeline  LINKS tiepoint_features tiepoint_matching tiepoint_mapper tiepoint_io
+                TEST_LINKS tiepoint_synthetic)
+tiepoint_library()

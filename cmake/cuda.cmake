@@ -1,0 +1,26 @@
+# Turns CUDA on where nvcc is found. -DTIEPOINT_CUDA=OFF builds for the CPU alone.
+include(CheckLanguage)
+if(NOT DEFINED TIEPOINT_CUDA OR TIEPOINT_CUDA)
+  check_language(CUDA)
+endif()
+if(CMAKE_CUDA_COMPILER)
+  option(TIEPOINT_CUDA "Build the CUDA kernels" ON)
+else()
+  option(TIEPOINT_CUDA "Build the CUDA kernels" OFF)
+endif()
+
+if(TIEPOINT_CUDA)
+  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+    # Machine code runs on later GPUs of its own generation; newer ones compile the PTX of 9.0.
+    set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90)
+  endif()
+  set(CMAKE_CUDA_RUNTIME_LIBRARY Static)
+  set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
+  enable_language(CUDA)
+  find_package(CUDAToolkit 12 REQUIRED)
+  # CMake before 3.25.2 does not know that nvcc speaks C++20.
+  set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+  set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+  list(APPEND CMAKE_CUDA_COMPILE_FEATURES cuda_std_20)
+  set(CMAKE_CUDA_STANDARD 20)
+endif()
