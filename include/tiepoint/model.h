@@ -1,0 +1,50 @@
+// A reconstruction as plain data. Everything refers to everything else by index.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "tiepoint/camera.h"
+#include "tiepoint/pose.h"
+
+namespace tiepoint {
+
+/// 8-bit sRGB.
+using Color = std::array<std::uint8_t, 3>;
+
+struct PosedImage {
+  std::string name;  ///< The path below the photo folder, with forward slashes.
+  std::uint32_t camera = 0;
+  Pose cam_from_world;
+  std::vector<Vec2f> keypoints;  ///< Pixels of the image as it is stored.
+};
+
+/// One sighting of a point.
+struct Observation {
+  std::uint32_t image = 0;
+  std::uint32_t keypoint = 0;
+};
+
+struct Model {
+  std::vector<Camera> cameras;
+  std::vector<PosedImage> images;
+
+  // One entry a point.
+  std::vector<Vec3d> points;
+  std::vector<Color> colors;
+  std::vector<float> errors;  ///< Mean reprojection error in pixels.
+
+  /// The tracks of all points, end to end: point i has [track_starts[i], track_starts[i + 1]).
+  std::vector<Observation> observations;
+  std::vector<std::uint64_t> track_starts{0};
+
+  [[nodiscard]] std::span<const Observation> track(std::size_t point) const {
+    return std::span(observations)
+        .subspan(track_starts[point], track_starts[point + 1] - track_starts[point]);
+  }
+};
+
+}  // namespace tiepoint
