@@ -1,0 +1,38 @@
+// SIFT keypoints with RootSIFT descriptors.
+#pragma once
+
+#include <cstdint>
+
+#include "tiepoint/features.h"
+#include "tiepoint/image.h"
+#include "tiepoint/stream.h"
+
+namespace tiepoint {
+
+inline constexpr int kSiftDescriptorBytes = 128;
+
+struct SiftOptions {
+  /// Whether the search starts on an image of twice the size, which finds finer keypoints for four
+  /// times the work.
+  enum class Doubling : std::uint8_t {
+    kAuto,  ///< Where the image has few pixels for each feature that is asked for.
+    kAlways,
+    kNever
+  };
+
+  /// The most that are returned. Where the image has more, strong and well-spread ones are kept.
+  int max_features = 8192;
+  Doubling doubling = Doubling::kAuto;
+};
+
+/// Finds and describes the keypoints of an image whose pixels are in the stream's memory.
+///
+/// A descriptor covers a square of 12 times the keypoint's scale. Its 128 bytes are RootSIFT of
+/// length 512, in COLMAP's order. A point with several strong orientations gives one feature for
+/// each. The same image gives the same features in the same order, at any thread count.
+///
+/// Synchronises the stream once. Threads may call it at the same time, with a stream each.
+TIEPOINT_API Features sift(GreyView image, const SiftOptions& options = {},
+                           const Stream& stream = {});
+
+}  // namespace tiepoint
