@@ -1,0 +1,48 @@
+// Descriptors as the matcher takes them.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include "tiepoint/stream.h"
+
+namespace tiepoint {
+
+/// Somebody else's array of `count` descriptors, row after row with no gaps, in the memory of the
+/// stream that it is passed with.
+struct DescriptorView {
+  enum class Element : std::uint8_t { kUint8, kFloat16, kFloat32 };
+
+  const void* data = nullptr;
+  std::size_t count = 0;
+  std::size_t length = 128;  ///< Elements in a descriptor. Bits count in bytes.
+  Element element = Element::kUint8;
+};
+
+struct PreparedSet;
+
+/// A copy of one image's descriptors, with all that matching needs of them computed once. It never
+/// changes, and copies of the handle share it, so any number of threads may match it at once.
+///
+/// Like a Buffer, it is made and freed in the order of its own stream. To match it on another
+/// stream, make that one wait_for() this one, and keep the set until the matching is done.
+class TIEPOINT_API DescriptorSet {
+ public:
+  /// No descriptors: it can be matched with any set, and finds nothing.
+  DescriptorSet() = default;
+
+  /// Bytes under L2.
+  DescriptorSet(const DescriptorView& descriptors, const Stream& stream);
+
+  [[nodiscard]] std::size_t size() const;
+
+  /// The memory that it holds on its device.
+  [[nodiscard]] std::size_t bytes() const;
+
+ private:
+  friend struct PreparedSet;
+  std::shared_ptr<const PreparedSet> prepared_;
+};
+
+}  // namespace tiepoint
