@@ -1,0 +1,63 @@
+// Photos to camera poses and 3D points.
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tiepoint/device.h"
+#include "tiepoint/model.h"
+
+namespace tiepoint {
+
+struct Progress {
+  std::string stage;  ///< "features", "matching", "mapping" or "writing".
+  /// Of the stage: photos, or pairs of them while matching.
+  std::size_t done = 0;
+  std::size_t total = 0;
+  double fraction = 0;                 ///< Of the whole job; an estimate that never falls.
+  std::optional<double> seconds_left;  ///< Once there is a rate to go by.
+};
+
+struct ReconstructOptions {
+  std::string device = "auto";  ///< As for choose_device().
+  int threads = 0;              ///< At most so many CPU threads work; 0 is one for each core.
+  int max_features = 8192;      ///< For each photo.
+
+  // Both are called on the thread that called reconstruct(). If one throws, the work stops, the
+  // output folder stays as it was, and reconstruct() throws the same exception.
+  std::function<void(const Progress&)> on_progress;    ///< About ten times a second.
+  std::function<void(const std::string&)> on_message;  ///< The device chosen, each file skipped.
+};
+
+/// A photo that is in no model.
+struct LeftOut {
+  std::string name;
+  std::string reason;
+};
+
+/// Stages overlap, so their times can add up to more than the whole.
+struct StageTime {
+  std::string stage;
+  double seconds = 0;  ///< During which at least one thread worked on it.
+};
+
+struct Reconstruction {
+  std::vector<Model> models;  ///< One for each separate scene, largest first; never empty.
+  std::vector<LeftOut> left_out;
+  DeviceChoice device;
+  std::vector<StageTime> stage_times;
+  double seconds = 0;
+};
+
+/// Reconstructs the photos in a folder and its subfolders, and writes `out`/sparse/0, 1, ... in
+/// COLMAP's binary form, `out`/points.ply and `out`/summary.json: all of them, or none. Throws a
+/// ReconstructionError if the photos give no model.
+TIEPOINT_API Reconstruction reconstruct(const std::filesystem::path& photos,
+                                        const std::filesystem::path& out,
+                                        const ReconstructOptions& options = {});
+
+}  // namespace tiepoint
