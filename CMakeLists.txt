@@ -25,6 +25,8 @@ find_package(JPEG REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(PNG REQUIRED)
 find_package(TBB REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(exif REQUIRED IMPORTED_TARGET libexif)
 
 if(TIEPOINT_TESTS)
   enable_testing()
@@ -43,9 +45,13 @@ tiepoint_module(geometry  LINKS tiepoint_compute)
 tiepoint_module(scene     LINKS tiepoint_geometry)
 tiepoint_module(factors   LINKS tiepoint_graph tiepoint_geometry)
 tiepoint_module(mapper    LINKS tiepoint_scene tiepoint_factors)
-tiepoint_module(io        LINKS tiepoint_scene tiepoint_image
+tiepoint_module(io        LINKS tiepoint_scene tiepoint_image PkgConfig::exif
                                 JPEG::JPEG PNG::PNG nlohmann_json::nlohmann_json)
 tiepoint_module(synthetic LINKS tiepoint_io)
 tiepoint_module(pipeline  LINKS tiepoint_features tiepoint_matching tiepoint_mapper tiepoint_io
                 TEST_LINKS tiepoint_synthetic)
 tiepoint_library()
+
+if(TIEPOINT_BENCHMARKS)
+  add_subdirectory(bench)
+endif()

@@ -1,0 +1,40 @@
+// The tags of a photo's main image, through libexif.
+#pragma once
+
+#include <libexif/exif-data.h>
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace tiepoint {
+
+class Exif {
+ public:
+  /// `bytes` start at the TIFF header. What is damaged in them reads as absent.
+  explicit Exif(std::string_view bytes = {});
+
+  /// Without padding; empty if the tag is absent.
+  [[nodiscard]] std::string text(ExifTag tag) const;
+
+  /// The tag's first number, if that is above zero: cameras write 0 for "unknown".
+  [[nodiscard]] std::optional<double> positive(ExifTag tag) const;
+
+  // These add a tag, which must be absent.
+  void add_text(ExifTag tag, std::string_view value);
+  void add_short(ExifTag tag, std::uint16_t value);
+  void add_rational(ExifTag tag, std::uint32_t numerator, std::uint32_t denominator);
+
+  /// What the constructor takes.
+  [[nodiscard]] std::string bytes() const;
+
+ private:
+  [[nodiscard]] const ExifEntry* find(ExifTag tag) const;
+  unsigned char* add(ExifTag tag, ExifFormat format, std::size_t components);
+
+  std::unique_ptr<ExifData, void (*)(ExifData*)> data_;
+};
+
+}  // namespace tiepoint

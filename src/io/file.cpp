@@ -1,0 +1,66 @@
+#include "io/file.h"
+
+#include <cerrno>
+#include <random>
+#include <system_error>
+
+#include "core/fail.h"
+
+namespace tiepoint {
+namespace fs = std::filesystem;
+namespace {
+
+std::error_code last_error() { return {errno, std::generic_category()}; }
+
+}  // namespace
+
+InputFile::InputFile(const fs::path& path) : name_(path.string()) {
+  std::error_code error;
+  size_ = fs::file_size(path, error);
+  if (!error) {
+    stream_.open(path, std::ios::binary);
+    if (!stream_) error = last_error();
+  }
+  if (error) fail<FileError>("cannot read {}: {}", name_, error.message());
+}
+
+std::size_t InputFile::read(void* to, std::size_t count) {
+  stream_.read(static_cast<char*>(to), static_cast<std::streamsize>(count));
+  return static_cast<std::size_t>(stream_.gcount());
+}
+
+std::string InputFile::head(std::size_t count) {
+  std::string bytes(count, '\0');
+  stream_.seekg(0);
+  bytes.resize(read(bytes.data(), count));
+  if (stream_.bad()) fail<FileError>("cannot read {}: {}", name_, last_error().message());
+  stream_.clear();
+  stream_.seekg(0);
+  return bytes;
+}
+
+std::string read_file(const fs::path& path) {
+  InputFile file(path);
+  return file.head(file.size());
+}
+
+void write_file(const fs::path& path, std::string_view bytes) {
+  std::error_code error;
+  if (path.has_parent_path()) fs::create_directories(path.parent_path(), error);
+  if (!error) {
+    const fs::path draft = path.parent_path() / fmt::format(".draft-{:x}", std::random_device()());
+    std::ofstream stream(draft, std::ios::binary);
+    stream << bytes;
+    stream.close();
+    if (stream) {
+      fs::rename(draft, path, error);
+    } else {
+      error = last_error();
+    }
+    std::error_code ignored;
+    fs::remove(draft, ignored);
+  }
+  if (error) fail<FileError>("cannot write {}: {}", path.string(), error.message());
+}
+
+}  // namespace tiepoint

@@ -1,0 +1,85 @@
+#include "io/photo_folder.h"
+
+#include <algorithm>
+#include <initializer_list>
+#include <set>
+#include <string_view>
+
+#include "core/fail.h"
+#include "io/codec.h"
+
+namespace tiepoint {
+namespace fs = std::filesystem;
+namespace {
+
+bool has_extension(const fs::path& path, std::initializer_list<std::string_view> extensions) {
+  std::string extension = path.extension().string();
+  for (char& letter : extension) {
+    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
+  }
+  return std::ranges::find(extensions, extension) != extensions.end();
+}
+
+bool is_named_as_jpeg(const fs::path& path) { return has_extension(path, {".jpg", ".jpeg"}); }
+
+/// What operating systems, file servers and cameras leave beside photos.
+bool is_clutter(const fs::path& path) {
+  const std::string name = path.filename().string();
+  return name.starts_with('.') || name == "__MACOSX" || name == "@eaDir" || name == "lost+found" ||
+         name == "$RECYCLE.BIN" || name == "System Volume Information" ||
+         has_extension(path, {".thm"});
+}
+
+bool is_photo(const fs::path& path, const std::set<fs::path>& jpeg_stems) {
+  if (is_named_as_jpeg(path) || has_extension(path, {".png"})) return true;
+  try {
+    InputFile file(path);
+    const Codec* codec = recognize_codec(file);
+    return codec != nullptr && (codec->decode != nullptr || !jpeg_stems.contains(path.stem()));
+  } catch (const FileError&) {
+    return false;  // Neither its name nor its content says that it is an image.
+  }
+}
+
+void collect(const fs::path& folder, const std::string& prefix, std::set<fs::path>& visited,
+             std::vector<std::string>& names) {
+  std::set<fs::path> paths;  // In order, so that a folder with two names always gets the same one.
+  std::set<fs::path> jpeg_stems;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+    const fs::path& path = entry.path();
+    if (is_clutter(path)) continue;
+    paths.insert(path);
+    if (is_named_as_jpeg(path)) jpeg_stems.insert(path.stem());
+  }
+  for (const fs::path& path : paths) {
+    const std::string name = prefix + path.filename().string();
+    std::error_code ignored;
+    if (!fs::is_directory(path, ignored)) {
+      if (is_photo(path, jpeg_stems)) names.push_back(name);
+    } else if (visited.insert(fs::canonical(path)).second) {
+      collect(path, name + '/', visited, names);
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> list_photos(const fs::path& folder, const fs::path& folder_to_skip) {
+  std::vector<std::string> names;
+  try {
+    if (!fs::exists(folder)) fail<FileError>("the folder {} does not exist", folder.string());
+    if (!fs::is_directory(folder)) {
+      fail<FileError>("{} is a file; name the folder that holds the photos", folder.string());
+    }
+    std::error_code absent;
+    std::set<fs::path> visited{fs::canonical(folder), fs::canonical(folder_to_skip, absent)};
+    collect(folder, "", visited, names);
+  } catch (const fs::filesystem_error& error) {
+    fail<FileError>("cannot read the folder {}: {}", error.path1().string(),
+                    error.code().message());
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+}  // namespace tiepoint

@@ -1,0 +1,23 @@
+// What a photo's headers say about it and its camera.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+namespace tiepoint {
+
+struct PhotoInfo {
+  int width = 0;  ///< As stored, whatever the EXIF orientation.
+  int height = 0;
+  /// Make, model, serial number, lens, focal length and digital zoom as EXIF gives them; empty if
+  /// it gives none. Photos of one size and one key share their intrinsics.
+  std::string camera_key;
+  /// In pixels of the stored image. A first guess: cameras round it, and cropping spoils it.
+  std::optional<double> focal_pixels;
+};
+
+/// Decodes no pixels. Throws as read_grey_image does, for what the headers show.
+PhotoInfo read_photo_info(const std::filesystem::path& path);
+
+}  // namespace tiepoint

@@ -1,0 +1,13 @@
+// PNG, through libpng.
+#pragma once
+
+#include "io/codec.h"
+
+namespace tiepoint {
+
+PhotoHeader read_png_header(InputFile& file);
+
+/// Always at full size.
+Photo decode_png(InputFile& file, int channels, int shrink);
+
+}  // namespace tiepoint
