@@ -45,6 +45,15 @@ struct Model {
     return std::span(observations)
         .subspan(track_starts[point], track_starts[point + 1] - track_starts[point]);
   }
+
+  /// The mean reprojection error of all observations, in pixels; 0 if there are none.
+  [[nodiscard]] double mean_error() const {
+    double sum = 0;
+    for (std::size_t i = 0; i < errors.size(); ++i) {
+      sum += errors[i] * static_cast<double>(track(i).size());
+    }
+    return observations.empty() ? 0 : sum / static_cast<double>(observations.size());
+  }
 };
 
 }  // namespace tiepoint
