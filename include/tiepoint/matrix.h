@@ -23,8 +23,9 @@ struct Matrix {
 
   TIEPOINT_INLINE static Matrix identity() {
     Matrix result{};
+    constexpr int kDiagonal = min(Rows, Cols);
     TIEPOINT_UNROLL
-    for (int i = 0; i < min(Rows, Cols); ++i) result(i, i) = T(1);
+    for (int i = 0; i < kDiagonal; ++i) result(i, i) = T(1);
     return result;
   }
 
