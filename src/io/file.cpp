@@ -3,6 +3,7 @@
 #include <cerrno>
 #include <random>
 #include <system_error>
+#include <vector>
 
 #include "core/fail.h"
 
@@ -44,23 +45,34 @@ std::string read_file(const fs::path& path) {
   return file.head(file.size());
 }
 
-void write_file(const fs::path& path, std::string_view bytes) {
+void write_files(std::span<const FileContent> files) {
+  std::vector<fs::path> drafts;
   std::error_code error;
-  if (path.has_parent_path()) fs::create_directories(path.parent_path(), error);
-  if (!error) {
-    const fs::path draft = path.parent_path() / fmt::format(".draft-{:x}", std::random_device()());
-    std::ofstream stream(draft, std::ios::binary);
+  const auto check = [&](const fs::path& path) {
+    if (!error) return;
+    std::error_code ignored;
+    for (const fs::path& draft : drafts) fs::remove(draft, ignored);
+    fail<FileError>("cannot write {}: {}", path.string(), error.message());
+  };
+  for (const auto& [path, bytes] : files) {
+    if (path.has_parent_path()) fs::create_directories(path.parent_path(), error);
+    check(path);
+    drafts.push_back(path.parent_path() / fmt::format(".draft-{:x}", std::random_device()()));
+    std::ofstream stream(drafts.back(), std::ios::binary);
     stream << bytes;
     stream.close();
-    if (stream) {
-      fs::rename(draft, path, error);
-    } else {
-      error = last_error();
-    }
-    std::error_code ignored;
-    fs::remove(draft, ignored);
+    if (!stream) error = last_error();
+    check(path);
   }
-  if (error) fail<FileError>("cannot write {}: {}", path.string(), error.message());
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    fs::rename(drafts[i], files[i].path, error);
+    check(files[i].path);
+  }
+}
+
+void write_file(const fs::path& path, std::string bytes) {
+  const FileContent file{path, std::move(bytes)};
+  write_files({&file, 1});
 }
 
 }  // namespace tiepoint

@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <filesystem>
 #include <fstream>
+#include <span>
 #include <string>
-#include <string_view>
 
 namespace tiepoint {
 
@@ -32,8 +32,15 @@ class InputFile {
 
 std::string read_file(const std::filesystem::path& path);
 
-/// Creates or replaces a file, and the folders above it. Readers see the old or the new content,
-/// never a part.
-void write_file(const std::filesystem::path& path, std::string_view bytes);
+struct FileContent {
+  std::filesystem::path path;
+  std::string bytes;
+};
+
+/// Creates or replaces files, and creates the folders above them. Each is replaced in one step, and
+/// none before all are on disk, so a full disk leaves the old ones as they were.
+void write_files(std::span<const FileContent> files);
+
+void write_file(const std::filesystem::path& path, std::string bytes);
 
 }  // namespace tiepoint

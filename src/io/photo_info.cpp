@@ -30,11 +30,10 @@ std::string camera_key(const Exif& exif) {
   return key;
 }
 
-/// The equivalent focal length gives the same diagonal angle of view on a frame of 36 × 24 mm.
 std::optional<double> focal_from_equivalent(const Exif& exif, double width, double height) {
   const auto mm = exif.positive(EXIF_TAG_FOCAL_LENGTH_IN_35MM_FILM);
   if (!mm) return std::nullopt;
-  return *mm * std::hypot(width, height) / std::hypot(36.0, 24.0);
+  return focal_pixels_of_equivalent(*mm, width, height);
 }
 
 std::optional<double> focal_from_sensor(const Exif& exif, double width, double height) {
@@ -58,6 +57,10 @@ std::optional<double> focal_from_sensor(const Exif& exif, double width, double h
 }
 
 }  // namespace
+
+double focal_pixels_of_equivalent(double millimetres, double width, double height) {
+  return millimetres * std::hypot(width, height) / std::hypot(36.0, 24.0);
+}
 
 PhotoInfo read_photo_info(const std::filesystem::path& path) {
   InputFile file(path);

@@ -17,6 +17,10 @@ struct PhotoInfo {
   std::optional<double> focal_pixels;
 };
 
+/// The focal length that gives an image the diagonal angle of view that `millimetres` give a frame
+/// of 36 × 24 mm.
+double focal_pixels_of_equivalent(double millimetres, double width, double height);
+
 /// Decodes no pixels. Throws as read_grey_image does, for what the headers show.
 PhotoInfo read_photo_info(const std::filesystem::path& path);
 

@@ -39,7 +39,7 @@ class PhotoFile : public ::testing::Test {
   [[nodiscard]] const fs::path& folder() const { return scratch_.path(); }
 
   fs::path save(const std::string& name, std::string_view bytes) {
-    write_file(folder() / name, bytes);
+    write_file(folder() / name, std::string(bytes));
     return folder() / name;
   }
 

@@ -1,0 +1,62 @@
+#include "io/manifest.h"
+
+#include <algorithm>
+#include <sstream>
+#include <vector>
+
+#include "core/fail.h"
+#include "core/integer.h"
+#include "core/random.h"
+#include "io/file.h"
+
+namespace tiepoint {
+namespace fs = std::filesystem;
+
+std::uint64_t hash_file(const fs::path& path) {
+  InputFile file(path);
+  std::vector<std::uint64_t> words(std::size_t{1} << 14U);
+  std::uint64_t hash = mix_bits(file.size());
+  while (const std::size_t bytes = file.read(words.data(), words.size() * sizeof(words[0]))) {
+    const std::size_t count = divide_up(bytes, sizeof(words[0]));
+    for (std::size_t i = 0; i < count; ++i) hash = mix_bits(hash + 1) ^ words[i];
+  }
+  return mix_bits(hash);
+}
+
+Manifest make_manifest(const fs::path& folder) {
+  Manifest manifest;
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder)) {
+    if (entry.is_directory()) continue;
+    manifest[entry.path().lexically_relative(folder).generic_string()] = hash_file(entry.path());
+  }
+  return manifest;
+}
+
+Manifest read_manifest(const fs::path& path) {
+  Manifest manifest;
+  if (!fs::exists(path)) return manifest;
+  std::istringstream lines(read_file(path));
+  std::uint64_t hash = 0;
+  std::string name;
+  while (std::getline(lines >> std::hex >> hash >> std::ws, name)) {
+    const fs::path below(name);
+    if (below.is_relative() && std::find(below.begin(), below.end(), "..") == below.end()) {
+      manifest[name] = hash;
+    }
+  }
+  return manifest;
+}
+
+void write_manifest(const Manifest& manifest, const fs::path& path) {
+  std::string lines;
+  for (const auto& [name, hash] : manifest) lines += fmt::format("{:016x} {}\n", hash, name);
+  write_file(path, std::move(lines));
+}
+
+bool is_unchanged(const Manifest& manifest, const fs::path& folder, const std::string& name) {
+  const auto entry = manifest.find(name);
+  return entry != manifest.end() && fs::is_regular_file(fs::symlink_status(folder / name)) &&
+         hash_file(folder / name) == entry->second;
+}
+
+}  // namespace tiepoint

@@ -1,0 +1,161 @@
+#include "io/output_folder.h"
+
+#include <set>
+#include <utility>
+
+#include "core/fail.h"
+
+namespace tiepoint {
+namespace fs = std::filesystem;
+namespace {
+
+constexpr const char* kManifest = ".tiepoint-manifest";
+// In the work folder: the manifest of a commit that is under way, and the files that it displaced.
+constexpr const char* kPending = "pending";
+constexpr const char* kEarlier = "earlier";
+
+/// Unlike fs::exists, true of a link that leads nowhere.
+bool is_taken(const fs::path& path) { return fs::exists(fs::symlink_status(path)); }
+
+void move_file(const std::string& name, const fs::path& from, const fs::path& to) {
+  fs::create_directories((to / name).parent_path());
+  fs::rename(from / name, to / name);
+}
+
+/// Removes the folders that lead from `root` to a file, as far as they are empty.
+void prune(const fs::path& root, const fs::path& name) {
+  std::error_code not_empty;
+  for (fs::path folder = name.parent_path(); !folder.empty(); folder = folder.parent_path()) {
+    if (fs::is_directory(fs::symlink_status(root / folder))) fs::remove(root / folder, not_empty);
+  }
+}
+
+/// The files of the models in sparse/0, sparse/1, ..., in any of COLMAP's forms.
+void add_model_files(const fs::path& out, std::vector<std::string>& names) {
+  const auto check_is_folder = [](const fs::path& path) {
+    if (!fs::is_directory(path)) {
+      fail<FileError>("{} is in the way; move it, or choose another output folder", path.string());
+    }
+  };
+  if (!is_taken(out / "sparse")) return;
+  check_is_folder(out / "sparse");
+  for (const fs::directory_entry& model : fs::directory_iterator(out / "sparse")) {
+    const std::string number = model.path().filename().string();
+    if (number.find_first_not_of("0123456789") != std::string::npos) continue;
+    check_is_folder(model.path());
+    for (const char* part : {"cameras", "images", "points3D", "rigs", "frames"}) {
+      for (const char* form : {"bin", "txt"}) {
+        names.push_back(fmt::format("sparse/{}/{}.{}", number, part, form));
+      }
+    }
+  }
+}
+
+[[noreturn]] void fail_to_write(const fs::path& out, const fs::filesystem_error& error) {
+  fail<FileError>("cannot write to {}: {} ({})", out.string(), error.code().message(),
+                  error.path1().string());
+}
+
+}  // namespace
+
+OutputFolder::OutputFolder(fs::path out)
+    : out_(std::move(out)), work_(out_ / ".tiepoint-work"), staging_(work_ / "staging") {
+  if (out_.empty()) fail<FileError>("the name of the output folder is empty");
+  try {
+    if (fs::exists(out_) && !fs::is_directory(out_)) {
+      fail<FileError>("{} is a file; the output needs a folder", out_.string());
+    }
+    for (fs::path above = out_; !above.empty() && !is_taken(above); above = above.parent_path()) {
+      made_.push_back(above);
+    }
+    fs::create_directories(work_);
+    if (!lock_.emplace(work_ / "lock").held()) {
+      fail<FileError>("another run is writing to {}; wait for it, or choose another output folder",
+                      out_.string());
+    }
+    clear_work();
+    check_way_is_clear(read_manifest(out_ / kManifest), {});
+    fs::create_directory(staging_);
+  } catch (const fs::filesystem_error& error) {
+    release();
+    fail_to_write(out_, error);
+  } catch (...) {
+    release();
+    throw;
+  }
+}
+
+OutputFolder::~OutputFolder() { release(); }
+
+void OutputFolder::commit() {
+  try {
+    const Manifest earlier = read_manifest(out_ / kManifest);
+    const Manifest staged = make_manifest(staging_);
+    std::vector<std::string> names;
+    for (const Manifest* manifest : {&earlier, &staged}) {
+      for (const auto& entry : *manifest) names.push_back(entry.first);
+    }
+    check_way_is_clear(earlier, std::move(names));
+
+    write_manifest(staged, work_ / kPending);
+    for (const auto& entry : earlier) {
+      if (is_taken(out_ / entry.first)) move_file(entry.first, out_, work_ / kEarlier);
+    }
+    for (const auto& entry : staged) move_file(entry.first, staging_, out_);
+    fs::rename(work_ / kPending, out_ / kManifest);
+    for (const auto& entry : earlier) prune(out_, entry.first);
+  } catch (const fs::filesystem_error& error) {
+    release();
+    fail_to_write(out_, error);
+  }
+}
+
+void OutputFolder::check_way_is_clear(const Manifest& own, std::vector<std::string> names) const {
+  names.insert(names.end(), {"points.ply", "summary.json"});
+  add_model_files(out_, names);
+  for (const std::string& name : std::set(names.begin(), names.end())) {
+    if (!is_taken(out_ / name) || is_unchanged(own, out_, name)) continue;
+    fail<FileError>(
+        "{} {}, so it will not be replaced; move it, or choose another output folder",
+        (out_ / name).string(),
+        own.contains(name) ? "has changed since Tiepoint wrote it" : "was not written by Tiepoint");
+  }
+}
+
+// Each step can be repeated, so this may itself be killed.
+void OutputFolder::undo_unfinished_commit() const {
+  if (!is_taken(work_ / kPending)) return;
+  const Manifest staged = read_manifest(work_ / kPending);
+  for (const auto& entry : staged) {
+    if (!is_taken(staging_ / entry.first) && is_unchanged(staged, out_, entry.first)) {
+      move_file(entry.first, out_, staging_);
+      prune(out_, entry.first);
+    }
+  }
+  for (const auto& entry : read_manifest(out_ / kManifest)) {
+    if (is_taken(work_ / kEarlier / entry.first) && !is_taken(out_ / entry.first)) {
+      move_file(entry.first, work_ / kEarlier, out_);
+    }
+  }
+  fs::remove(work_ / kPending);
+}
+
+void OutputFolder::clear_work() const {
+  undo_unfinished_commit();
+  for (const fs::directory_entry& entry : fs::directory_iterator(work_)) {
+    if (entry.path().filename() != "lock") fs::remove_all(entry.path());
+  }
+}
+
+void OutputFolder::release() noexcept {
+  try {
+    if (lock_ && lock_->held()) clear_work();
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next run tries again.
+  }
+  lock_.reset();
+  std::error_code not_empty;
+  fs::remove(work_, not_empty);
+  for (const fs::path& folder : std::exchange(made_, {})) fs::remove(folder, not_empty);
+}
+
+}  // namespace tiepoint
