@@ -22,6 +22,7 @@ struct Matrix {
   }
 
   TIEPOINT_INLINE static Matrix identity() {
+    constexpr int kDiagonal = min(Rows, Cols);
     Matrix result{};
     constexpr int kDiagonal = min(Rows, Cols);
     TIEPOINT_UNROLL

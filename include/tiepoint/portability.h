@@ -21,3 +21,12 @@
 #else
 #define TIEPOINT_UNROLL _Pragma("GCC unroll 32")
 #endif
+
+/// Keeps the next loop a loop, where its body is too large to repeat.
+#if defined(__CUDA_ARCH__) || defined(__clang__)
+#define TIEPOINT_NO_UNROLL _Pragma("unroll 1")
+#elif defined(__CUDACC__)
+#define TIEPOINT_NO_UNROLL
+#else
+#define TIEPOINT_NO_UNROLL _Pragma("GCC unroll 1")
+#endif

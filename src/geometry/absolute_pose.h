@@ -28,6 +28,7 @@ struct AbsolutePoseOptions {
   /// Whatever this is, a pose must also have more inliers than chance would give it.
   std::uint32_t min_inliers = 6;
   std::uint32_t max_samples = 8192;  ///< Of three points, for one problem.
+  float miss_probability = 1e-3F;    ///< Of never drawing a good sample, at which sampling stops.
   std::uint64_t seed = 0;
 };
 

@@ -40,6 +40,7 @@ struct TwoViewOptions {
   /// Whatever this is, a pair must also have more inliers than chance would give it.
   std::uint32_t min_inliers = 15;
   std::uint32_t max_samples = 4096;  ///< Of seven matches, for one pair.
+  float miss_probability = 1e-3F;    ///< Of never drawing a good sample, at which sampling stops.
   std::uint64_t seed = 0;
 };
 

@@ -1,0 +1,8 @@
+#include "geometry/ransac/launch.h"
+
+namespace tiepoint {
+
+TIEPOINT_RANSAC(FundamentalEstimator);
+TIEPOINT_RANSAC(EpipoleEstimator);
+
+}  // namespace tiepoint

@@ -1,0 +1,204 @@
+#include "geometry/two_view.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "compute/for_each.h"
+#include "geometry/kernels.h"
+#include "geometry/problem_ranges.h"
+#include "geometry/ransac/batch.h"
+
+namespace tiepoint {
+namespace {
+
+/// A model explains a pair if it has this share of the pair's inliers.
+bool explains(std::uint32_t count, const TwoViewGeometry& geometry) {
+  return count >= 0.8 * geometry.inlier_count;
+}
+
+/// The stages that all pairs go through together: a homography, the epipole that goes with it, the
+/// free epipolar matrix that decides on the inliers, and the pose among those.
+class Verification {
+ public:
+  Verification(std::span<const TwoViewProblem> problems, const Correspondences& matches,
+               const TwoViewOptions& options, std::uint8_t* is_inlier, const Stream& stream)
+      : problems_(problems),
+        matches_(matches),
+        options_(options),
+        is_inlier_(is_inlier),
+        stream_(stream),
+        selection_(matches.count, stream),
+        scratch_mask_(matches.count, stream),
+        geometries_(problems.size()) {}
+
+  std::vector<TwoViewGeometry> run() && {
+    find_planes();
+    find_epipolar_matrices();
+    find_poses();
+    return std::move(geometries_);
+  }
+
+ private:
+  template <class Estimator>
+  [[nodiscard]] RansacProblem<Estimator> search_of(std::size_t pair) const {
+    const TwoViewProblem& problem = problems_[pair];
+    return {problem.first, problem.count, problem.max_error, problem.key, options_.min_inliers};
+  }
+
+  /// The search among `count` selected matches of a pair that is already known to be related.
+  template <class Estimator>
+  [[nodiscard]] RansacProblem<Estimator> search_in_selection(std::size_t pair,
+                                                             std::uint32_t count) const {
+    const TwoViewProblem& problem = problems_[pair];
+    return {problem.first, count, problem.max_error, problem.key, Estimator::kSampleSize, false};
+  }
+
+  /// Smaller samples, and samples of selected matches, need only a share of the budget.
+  [[nodiscard]] SamplingOptions sampling(std::uint32_t divisor) const {
+    return {divide_up(options_.max_samples, divisor), options_.miss_probability, options_.seed};
+  }
+
+  void select(const std::vector<std::size_t>& pairs, const std::uint8_t* mask,
+              std::uint8_t wanted) {
+    std::vector<IndexRange> ranges;
+    ranges.reserve(pairs.size());
+    for (const std::size_t pair : pairs) {
+      ranges.push_back({problems_[pair].first, problems_[pair].count});
+    }
+    const auto on_device = to_device(ranges, stream_);
+    for_each(pairs.size(),
+             SelectCorrespondences{on_device.data(), matches_, mask, wanted, selection_.view()},
+             stream_);
+  }
+
+  void find_planes() {
+    std::vector<RansacProblem<HomographyEstimator>> searches(problems_.size());
+    for (std::size_t i = 0; i < searches.size(); ++i) {
+      searches[i] = search_of<HomographyEstimator>(i);
+    }
+    planes_ = run_ransac(searches, matches_, sampling(4), scratch_mask_.data(), stream_);
+  }
+
+  /// Starts the search of each pair that has a plane from the best matrix that agrees with it.
+  void start_from_planes(std::vector<RansacProblem<FundamentalEstimator>>& starts) {
+    std::vector<std::size_t> pairs;
+    std::vector<RansacProblem<EpipoleEstimator>> searches;
+    for (std::size_t i = 0; i < problems_.size(); ++i) {
+      if (planes_[i].inlier_count == 0) continue;
+      pairs.push_back(i);
+      searches.push_back(
+          search_in_selection<EpipoleEstimator>(i, problems_[i].count - planes_[i].inlier_count));
+      searches.back().estimator.homography = planes_[i].model;
+    }
+    select(pairs, scratch_mask_.data(), 0);
+    const auto epipoles =
+        run_ransac(searches, selection_.view(), sampling(4), scratch_mask_.data(), stream_);
+    for (std::size_t i = 0; i < pairs.size(); ++i) {
+      auto& search = starts[pairs[i]];
+      const Affine<float> any_epipole{planes_[pairs[i]].model, {1, 0, 0}};
+      search.start = EpipoleEstimator::fundamental(epipoles[i].inlier_count > 0 ? epipoles[i].model
+                                                                                : any_epipole);
+      search.has_start = true;
+      search.must_be_significant = false;  // The plane is.
+    }
+  }
+
+  void find_epipolar_matrices() {
+    std::vector<RansacProblem<FundamentalEstimator>> searches(problems_.size());
+    for (std::size_t i = 0; i < searches.size(); ++i) {
+      searches[i] = search_of<FundamentalEstimator>(i);
+    }
+    start_from_planes(searches);
+    const auto found = run_ransac(searches, matches_, sampling(1), is_inlier_, stream_);
+    for (std::size_t i = 0; i < found.size(); ++i) {
+      if (found[i].inlier_count == 0) continue;
+      geometries_[i].inlier_count = found[i].inlier_count;
+      geometries_[i].homography_inlier_count = planes_[i].inlier_count;
+      geometries_[i].epipolar = normalized(found[i].model.cast<double>());
+    }
+  }
+
+  [[nodiscard]] RansacProblem<RelativePoseEstimator> pose_search_of(std::size_t pair) const {
+    auto search = search_in_selection<RelativePoseEstimator>(pair, geometries_[pair].inlier_count);
+    if (explains(planes_[pair].inlier_count, geometries_[pair])) {
+      // If the camera only turned, the homography is that rotation, and five points fix no pose.
+      const Mat3f& homography = planes_[pair].model;
+      const Mat3f scaled = homography / std::cbrt(determinant(homography));
+      search.start = {Rotation3<float>::from_matrix(scaled).matrix(), {1, 0, 0}};
+      search.has_start = true;
+    }
+    return search;
+  }
+
+  void find_poses() {
+    std::vector<std::size_t> pairs;
+    std::vector<RansacProblem<RelativePoseEstimator>> searches;
+    for (std::size_t i = 0; i < problems_.size(); ++i) {
+      if (!problems_[i].is_calibrated || geometries_[i].inlier_count == 0) continue;
+      pairs.push_back(i);
+      searches.push_back(pose_search_of(i));
+    }
+    if (pairs.empty()) return;
+    select(pairs, is_inlier_, 1);
+    const auto poses =
+        run_ransac(searches, selection_.view(), sampling(16), scratch_mask_.data(), stream_);
+
+    std::vector<PosedRange> posed(pairs.size());
+    for (std::size_t i = 0; i < pairs.size(); ++i) {
+      posed[i] = {
+          {searches[i].first, searches[i].count}, poses[i].inlier_count, poses[i].model.linear};
+    }
+    const std::vector<float> parallaxes = median_parallaxes(posed);
+    for (std::size_t i = 0; i < pairs.size(); ++i) {
+      if (poses[i].inlier_count == 0) continue;
+      TwoViewGeometry& geometry = geometries_[pairs[i]];
+      const Pose pose = to_pose(poses[i].model);
+      geometry.pose_inlier_count = poses[i].inlier_count;
+      geometry.is_essential = explains(poses[i].inlier_count, geometry);
+      geometry.second_from_first = {pose.rotation, normalized(pose.translation)};
+      geometry.median_parallax = parallaxes[i];
+      if (geometry.is_essential) {
+        geometry.epipolar = cross_matrix(pose.translation) * pose.rotation.matrix();
+      }
+    }
+  }
+
+  std::vector<float> median_parallaxes(const std::vector<PosedRange>& pairs) {
+    const auto on_device = to_device(pairs, stream_);
+    Buffer<float> chords(matches_.count, stream_);
+    Buffer<float> medians(pairs.size(), stream_);
+    for_each(pairs.size(),
+             MedianParallax{on_device.data(), selection_.view(), scratch_mask_.data(),
+                            chords.data(), medians.data()},
+             stream_);
+    return to_host(medians);
+  }
+
+  std::span<const TwoViewProblem> problems_;
+  Correspondences matches_;
+  TwoViewOptions options_;
+  std::uint8_t* is_inlier_;
+  Stream stream_;
+  CorrespondenceBuffer selection_;
+  Buffer<std::uint8_t> scratch_mask_;
+  std::vector<RansacResult<Mat3f>> planes_;
+  std::vector<TwoViewGeometry> geometries_;
+};
+
+}  // namespace
+
+std::vector<TwoViewGeometry> verify_two_views(std::span<const TwoViewProblem> problems,
+                                              std::span<const Vec3f> first,
+                                              std::span<const Vec3f> second,
+                                              const TwoViewOptions& options,
+                                              std::span<std::uint8_t> is_inlier,
+                                              const Stream& stream) {
+  const auto ranges =
+      to_device(checked_ranges(problems, first.size(), second.size(), is_inlier.size()), stream);
+  CorrespondenceBuffer matches(first.size(), stream);
+  for_each(problems.size(),
+           LayOutBearings{ranges.data(), first.data(), second.data(), matches.view()}, stream);
+  return Verification(problems, matches.view(), options, is_inlier.data(), stream).run();
+}
+
+}  // namespace tiepoint
