@@ -22,7 +22,6 @@ struct Matrix {
   }
 
   TIEPOINT_INLINE static Matrix identity() {
-    constexpr int kDiagonal = min(Rows, Cols);
     Matrix result{};
     constexpr int kDiagonal = min(Rows, Cols);
     TIEPOINT_UNROLL
