@@ -2,7 +2,6 @@
 #pragma once
 
 #include <bit>
-#include <cstring>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -41,7 +40,7 @@ class RecordReader {
   template <class T>
   T take() {
     T value;
-    std::memcpy(&value, take_bytes(sizeof(T)).data(), sizeof(T));
+    take_bytes(sizeof(T)).copy(reinterpret_cast<char*>(&value), sizeof(T));
     return value;
   }
 

@@ -40,7 +40,7 @@ Manifest read_manifest(const fs::path& path) {
   std::string name;
   while (std::getline(lines >> std::hex >> hash >> std::ws, name)) {
     const fs::path below(name);
-    if (below.is_relative() && std::find(below.begin(), below.end(), "..") == below.end()) {
+    if (below.is_relative() && std::ranges::count(below, fs::path("..")) == 0) {
       manifest[name] = hash;
     }
   }
