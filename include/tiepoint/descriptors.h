@@ -20,7 +20,23 @@ struct DescriptorView {
   Element element = Element::kUint8;
 };
 
+enum class Metric : std::uint8_t {
+  kL2,       ///< Bytes or floats.
+  kHamming,  ///< Bytes that hold bits.
+  kCosine,   ///< Floats: one minus the cosine of the angle.
+};
+
+struct SetOptions {
+  Metric metric = Metric::kL2;
+
+  /// Keeps four bits of each of SIFT's 128 bytes. Distances are between the quantised descriptors,
+  /// in the unit of the bytes.
+  bool four_bit = false;
+};
+
+namespace matching {
 struct PreparedSet;
+}
 
 /// A copy of one image's descriptors, with all that matching needs of them computed once. It never
 /// changes, and copies of the handle share it, so any number of threads may match it at once.
@@ -32,8 +48,11 @@ class TIEPOINT_API DescriptorSet {
   /// No descriptors: it can be matched with any set, and finds nothing.
   DescriptorSet() = default;
 
-  /// Bytes under L2.
-  DescriptorSet(const DescriptorView& descriptors, const Stream& stream);
+  /// Floats are checked, which synchronises the stream: NaN, a magnitude above 10¹⁵, and a zero
+  /// vector under the cosine are InputErrors.
+  DescriptorSet(const DescriptorView& descriptors, const SetOptions& options, const Stream& stream);
+  DescriptorSet(const DescriptorView& descriptors, const Stream& stream)
+      : DescriptorSet(descriptors, {}, stream) {}
 
   [[nodiscard]] std::size_t size() const;
 
@@ -41,8 +60,8 @@ class TIEPOINT_API DescriptorSet {
   [[nodiscard]] std::size_t bytes() const;
 
  private:
-  friend struct PreparedSet;
-  std::shared_ptr<const PreparedSet> prepared_;
+  friend struct matching::PreparedSet;
+  std::shared_ptr<const matching::PreparedSet> prepared_;
 };
 
 }  // namespace tiepoint

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "tiepoint/buffer.h"
 #include "tiepoint/descriptors.h"
@@ -25,6 +27,13 @@ struct MatchOptions {
 
   /// The chosen one must choose this one too, and pass the ratio test as well.
   bool mutual = true;
+
+  /// Of those that pass the other filters and chose the same, only the closest stays. `mutual`
+  /// implies it.
+  bool one_to_one = false;
+
+  /// The distance must be at most this.
+  float max_distance = std::numeric_limits<float>::infinity();
 };
 
 struct SetPair {
@@ -43,12 +52,24 @@ struct TIEPOINT_API Matches {
 };
 
 /// Matches pairs of any sizes at once, without waiting for the GPU. The result reserves 12 bytes
-/// for each match that there could be.
+/// for each match that there could be, and the call up to 40 more for each descriptor of each pair.
 TIEPOINT_API Matches match(std::span<const SetPair> pairs, const MatchOptions& options,
                            const Stream& stream);
 
 /// The same, for one pair.
 TIEPOINT_API Matches match(const DescriptorSet& first, const DescriptorSet& second,
                            const MatchOptions& options, const Stream& stream);
+
+/// The nearest and second nearest, in the second set, of each descriptor of the first.
+struct Neighbours {
+  static constexpr std::uint32_t kNone = 0xffffffff;  ///< Its distance is infinite.
+
+  Buffer<std::uint32_t> indices;     ///< Two for each descriptor, the nearest first.
+  Buffer<float> distances;           ///< One for each of `indices`.
+  std::vector<std::size_t> offsets;  ///< On the host: how many descriptors precede each pair.
+};
+
+/// For both directions, list a pair both ways round. Does not wait for the GPU.
+TIEPOINT_API Neighbours nearest(std::span<const SetPair> pairs, const Stream& stream);
 
 }  // namespace tiepoint

@@ -26,15 +26,17 @@ TIEPOINT_INLINE T atomic_add(T& target, std::type_identity_t<T> value) {
 #endif
 }
 
+/// Returns the value before.
 template <std::integral T>
-TIEPOINT_INLINE void atomic_min(T& target, std::type_identity_t<T> value) {
+TIEPOINT_INLINE T atomic_min(T& target, std::type_identity_t<T> value) {
 #ifdef __CUDA_ARCH__
-  atomicMin(reinterpret_cast<detail::CudaWord<T>*>(&target), value);
+  return atomicMin(reinterpret_cast<detail::CudaWord<T>*>(&target), value);
 #else
   const std::atomic_ref word(target);
   T seen = word.load(std::memory_order_relaxed);
   while (value < seen && !word.compare_exchange_weak(seen, value, std::memory_order_relaxed)) {
   }
+  return seen;
 #endif
 }
 

@@ -1,0 +1,25 @@
+#include "matching/search.h"
+
+#include "compute/for_each.h"
+#include "matching/plain_kernel.h"
+#include "matching/screen.h"
+#include "matching/sieve.h"
+
+namespace tiepoint::matching {
+
+void search_plainly(const Search& search, const Stream& stream) {
+  visit_kind(search.format.kind, [&]<class RowKind>(RowKind) {
+    for_each(search.slots(), SearchPlainly<RowKind>{search}, stream);
+  });
+}
+
+void search_exactly(const Search& search, const Stream& stream) {
+  if (search.tiles == 0) return;
+  if (!stream.is_cuda()) return sieve(search, best_scorer());
+  if constexpr (kHasCuda) {
+    if (can_screen(search.format)) return screen(search, stream);
+  }
+  search_plainly(search, stream);
+}
+
+}  // namespace tiepoint::matching
