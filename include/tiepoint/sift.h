@@ -15,7 +15,7 @@ struct SiftOptions {
   /// Whether the search starts on an image of twice the size, which finds finer keypoints for four
   /// times the work.
   enum class Doubling : std::uint8_t {
-    kAuto,  ///< Where the image has few pixels for each feature that is asked for.
+    kAuto,  ///< Where the image has under 128 pixels for each feature that is asked for.
     kAlways,
     kNever
   };
@@ -23,6 +23,8 @@ struct SiftOptions {
   /// The most that are returned. Where the image has more, strong and well-spread ones are kept.
   int max_features = 8192;
   Doubling doubling = Doubling::kAuto;
+  /// Optional: of the image's size, in the same memory. No keypoint lies on a pixel where it is 0.
+  GreyView mask{};
 };
 
 /// Finds and describes the keypoints of an image whose pixels are in the stream's memory.

@@ -1,0 +1,159 @@
+// SIFT's detector: the extrema of the difference of Gaussians, in all octaves at once.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "features/blob.h"
+#include "features/extremum.h"
+#include "features/keep_best.h"
+#include "image/pyramid.h"
+
+namespace tiepoint {
+
+/// A group searches one tile, and lists its blobs in the tile's own slots, strongest first. Tiles
+/// are numbered from the coarsest octave on, row by row.
+struct FindBlobs {
+  static constexpr int kGroupSize = 128;
+  static constexpr int kLanes = 8;
+  static constexpr std::size_t kGrain = 8;
+  static constexpr int kTile = DogTile::kSide - 2;        ///< The side of what a group searches.
+  static constexpr int kMargin = DogFilter::kRadius + 1;  ///< What it reads around that.
+  static constexpr int kSlots = 24;                       ///< Twice what white noise fills.
+
+  struct Lists {
+    /// Neighbours cannot both be maxima, or both minima.
+    static constexpr int kMostBlobs = 2 * square(kTile / 2) * ((kLevelsPerOctave + 1) / 2);
+    Blob blobs[kMostBlobs];
+    std::uint16_t blob_samples[kMostBlobs];
+    std::uint16_t suspects[kLevelsPerOctave * kTile * kTile];
+  };
+  struct Shared {
+    DogTile tile;
+    union {
+      DogFilter::Scratch scratch;
+      Lists lists;
+    };
+    int suspect_count;
+    int blob_count;
+  };
+
+  PyramidView pyramid;
+  int first_tiles[PyramidView::kMostOctaves];
+  DogFilter filter;
+  float width, height;  ///< Of the image.
+  GreyView mask;
+  Crowding crowding;
+  Blob* slots;
+  std::uint8_t* counts;  ///< Of the filled slots of each tile.
+
+  template <class Group>
+  TIEPOINT_HD void operator()(Group& group, std::size_t tile) const {
+    Shared& shared = group.shared();
+    int level = 0;
+    while (static_cast<int>(tile) < first_tiles[level]) ++level;
+    const Octave& octave = pyramid.octaves[level];
+    const int columns = (octave.image.width - 2 * kMargin) / kTile;
+    const int left = (static_cast<int>(tile) - first_tiles[level]) % columns * kTile;
+    const int top = (static_cast<int>(tile) - first_tiles[level]) / columns * kTile;
+
+    if (group.rank() == 0) shared.suspect_count = shared.blob_count = 0;
+    filter.apply(group, &octave.image(left, top), static_cast<int>(octave.image.stride),
+                 shared.scratch, shared.tile);
+    list_suspects(group);
+    group.sync();
+    group.for_each(shared.suspect_count,
+                   [&](int i) { examine(shared.lists.suspects[i], octave, left, top, shared); });
+    group.sync();
+    group.for_each(shared.blob_count, [&](int i) {
+      const int place = rank(i, shared);
+      if (place >= kSlots) return;
+      slots[tile * kSlots + place] = shared.lists.blobs[i];
+      crowding.add(shared.lists.blobs[i]);
+    });
+    if (group.rank() == 0)
+      counts[tile] = static_cast<std::uint8_t>(min(shared.blob_count, int{kSlots}));
+  }
+
+ private:
+  static constexpr int kSide = DogTile::kSide;
+  static constexpr float kLeastContrast = 0.5F * kFineGreyScale;
+  static constexpr float kBorder = 2;  ///< The least distance from the image's edge, in scales.
+  /// Finer blobs are lost to noise, blur and distance in other views, and need more contrast.
+  static constexpr float kSteadyScale = 3;
+
+  template <class Group>
+  TIEPOINT_INLINE void list_suspects(Group& group) const {
+    constexpr int kPack = Group::kLanes;
+    Shared& shared = group.shared();
+    for_each_cell<kSide / kPack, kTile>(group, [&](int pack, int row) {
+      TIEPOINT_UNROLL
+      for (int layer = 1; layer <= kLevelsPerOctave; ++layer) {
+        const int first = (layer * kSide + row + 1) * kSide + pack * kPack;
+        const auto passed = sample(shared, first).template may_be_extremum<kPack>(kLeastContrast);
+        if (!any(passed)) continue;
+        for (int i = 0; i < kPack; ++i) {
+          const int x = pack * kPack + i;
+          if (lane(passed, i) && x >= 1 && x <= kTile) {
+            shared.lists.suspects[atomic_add(shared.suspect_count, 1)] = first + i;
+          }
+        }
+      }
+    });
+  }
+
+  TIEPOINT_INLINE static DogSample sample(const Shared& shared, int index) {
+    return DogSample(&shared.tile.layers[0][0][0] + index);
+  }
+
+  TIEPOINT_INLINE void examine(int index, const Octave& octave, int left, int top,
+                               Shared& shared) const {
+    DogSample::Peak peak{};
+    if (!sample(shared, index).is_extremum() || !sample(shared, index).locate(peak)) return;
+    const int column = left + DogFilter::kRadius + index % kSide;
+    const int row = top + DogFilter::kRadius + index / kSide % kSide;
+    const int layer = index / square(kSide);
+    const float blur =
+        kOctaveBlur * std::exp2((static_cast<float>(layer) + peak.layer) / kLevelsPerOctave);
+    Blob blob{octave.left + (static_cast<float>(column) + peak.dx) * octave.step,
+              octave.top + (static_cast<float>(row) + peak.dy) * octave.step, blur * octave.step,
+              0};
+    if (min(min(blob.x, width - blob.x), min(blob.y, height - blob.y)) < kBorder * blob.scale)
+      return;
+    if (mask.pixels != nullptr && mask(static_cast<int>(blob.x), static_cast<int>(blob.y)) == 0)
+      return;
+    blob.strength = peak.contrast / kFineGreyScale * min(blob.scale, float{kSteadyScale});
+    const int place = atomic_add(shared.blob_count, 1);
+    shared.lists.blobs[place] = blob;
+    shared.lists.blob_samples[place] = static_cast<std::uint16_t>(index);
+  }
+
+  /// How many blobs of the tile come before blob `i`.
+  TIEPOINT_INLINE static int rank(int i, const Shared& shared) {
+    const Lists& lists = shared.lists;
+    int before = 0;
+    for (int other = 0; other < shared.blob_count; ++other) {
+      const float lead = lists.blobs[other].strength - lists.blobs[i].strength;
+      before +=
+          lead > 0 || (lead == 0 && lists.blob_samples[other] < lists.blob_samples[i]) ? 1 : 0;
+    }
+    return before;
+  }
+};
+
+/// Grades each slot by its blob's strength, lowered where many strong blobs compete.
+struct GradeBlobs {
+  const Blob* slots;
+  const std::uint8_t* counts;
+  Crowding crowding;
+  Grades grades;
+
+  TIEPOINT_HD void operator()(std::size_t slot) const {
+    if (slot % FindBlobs::kSlots >= counts[slot / FindBlobs::kSlots]) return grades.set_empty(slot);
+    const Blob blob = slots[slot];
+    // The eighth root: a region with a sixteenth of the contrast has its blobs count double.
+    grades.set(slot, grade_of(blob.strength / sqrt(sqrt(sqrt(1 + crowding.around(blob))))));
+  }
+};
+
+}  // namespace tiepoint

@@ -1,0 +1,13 @@
+#include "compute/cuda_launch.cuh"
+#include "features/describe.h"
+#include "features/find_blobs.h"
+#include "features/keep_best_kernels.h"
+#include "features/orient.h"
+
+TIEPOINT_KERNEL(tiepoint::FindBlobs);
+TIEPOINT_KERNEL(tiepoint::GradeBlobs);
+TIEPOINT_KERNEL(tiepoint::FindCut);
+TIEPOINT_KERNEL(tiepoint::TallyChunks);
+TIEPOINT_KERNEL(tiepoint::ListKept);
+TIEPOINT_KERNEL(tiepoint::Orient);
+TIEPOINT_KERNEL(tiepoint::Describe);

@@ -1,0 +1,104 @@
+// The gradients on a square grid that is scaled and turned with a keypoint.
+//
+// A fixed grid makes every keypoint cost the same, and turns histograms into sums with constant
+// weights, which need no atomics.
+#pragma once
+
+#include <cmath>
+
+#include "features/dog_tile.h"
+#include "image/grid_loop.h"
+#include "image/pyramid.h"
+#include "tiepoint/features.h"
+
+namespace tiepoint {
+
+inline constexpr float kPatchSpacing = 0.75F;  ///< Between samples, in units of a keypoint's scale.
+
+/// Gives `Side` by `Side` gradients. It lives in a group's shared memory.
+template <int Side>
+class Patch {
+ public:
+  /// Ends with a sync.
+  template <class Group>
+  TIEPOINT_INLINE void load(Group& group, const PyramidView& pyramid, const Keypoint& keypoint) {
+    int level = 0;
+    while (level + 1 < pyramid.size &&
+           kOctaveBlur * pyramid.octaves[level + 1].step <= kMostBlur * keypoint.scale) {
+      ++level;
+    }
+    const Octave& octave = pyramid.octaves[level];
+    sample(group, octave, keypoint);
+    group.sync();
+    // Octaves are a factor of two apart: add the blur that this one lacks for the keypoint's scale.
+    const float lacking = square(kBlur) - square(kOctaveBlur * octave.step / keypoint.scale);
+    smooth(group, min(max(lacking / square(kPatchSpacing) / 2, 0.0F), 1.0F / 3));
+    group.sync();
+  }
+
+  [[nodiscard]] TIEPOINT_INLINE float slope_x(int x, int y) const {
+    return values_[index(x + 1, y)] - values_[index(x - 1, y)];
+  }
+  [[nodiscard]] TIEPOINT_INLINE float slope_y(int x, int y) const {
+    return values_[index(x, y + 1)] - values_[index(x, y - 1)];
+  }
+
+ private:
+  static constexpr int kWidth = Side + 4;
+  // In units of the keypoint's scale.
+  static constexpr float kBlur = 0.75F;
+  static constexpr float kMostBlur = 0.9F;
+
+  TIEPOINT_INLINE static int index(int x, int y) { return (y + 1) * kWidth + x + 2; }
+
+  template <class Group>
+  TIEPOINT_INLINE void sample(Group& group, const Octave& octave, const Keypoint& keypoint) {
+    const ImageView<const FineGrey> image = octave.image;
+    const float centre_x = (keypoint.x - octave.left) / octave.step;
+    const float centre_y = (keypoint.y - octave.top) / octave.step;
+    const float spacing = kPatchSpacing * keypoint.scale / octave.step;
+    const float cosine = spacing * std::cos(keypoint.angle);
+    const float sine = spacing * std::sin(keypoint.angle);
+    const auto stride = static_cast<int>(image.stride);
+    for_each_cell<kWidth, kWidth>(group, [&](int column, int row) {
+      const float u = static_cast<float>(column) - (kWidth - 1) / 2.0F;
+      const float v = static_cast<float>(row) - (kWidth - 1) / 2.0F;
+      const float x =
+          min(max(centre_x + cosine * u - sine * v, 0.0F), static_cast<float>(image.width - 1));
+      const float y =
+          min(max(centre_y + sine * u + cosine * v, 0.0F), static_cast<float>(image.height - 1));
+      const int left = min(static_cast<int>(x), image.width - 2);
+      const int top = min(static_cast<int>(y), image.height - 2);
+      const auto along = [&](int first) {
+        const float a = image.pixels[first];
+        const float b = image.pixels[first + 1];
+        return a + (x - static_cast<float>(left)) * (b - a);
+      };
+      const float upper = along(top * stride + left);
+      const float lower = along(top * stride + left + stride);
+      values_[row * kWidth + column] = upper + (y - static_cast<float>(top)) * (lower - upper);
+    });
+  }
+
+  /// With the taps (outer, 1 - 2 outer, outer). The result starts at the second row. Rows run into
+  /// each other, which spoils only the outermost columns.
+  template <class Group>
+  TIEPOINT_INLINE void smooth(Group& group, float outer) {
+    constexpr int kCount = (kWidth - 2) * kWidth;
+    const float inner = 1 - 2 * outer;
+    if (group.rank() == 0) columns_[0] = columns_[kCount + 1] = 0;
+    for_each_cell<kCount, 1>(group, [&](int i, int /*row*/) {
+      columns_[i + 1] =
+          inner * values_[i + kWidth] + outer * (values_[i] + values_[i + 2 * kWidth]);
+    });
+    group.sync();
+    for_each_cell<kCount, 1>(group, [&](int i, int /*row*/) {
+      values_[i] = inner * columns_[i + 1] + outer * (columns_[i] + columns_[i + 2]);
+    });
+  }
+
+  float values_[kWidth * kWidth];
+  float columns_[kWidth * kWidth];
+};
+
+}  // namespace tiepoint
