@@ -15,10 +15,10 @@ bool use_avx2();
 
 namespace detail {
 
-/// `begin` and `end` count packs for a pack kernel, and items otherwise.
+/// `begin` and `end` count packs for a pack kernel, and items otherwise. It must not be
+/// always_inline: GCC then stops flattening here, and leaves large kernels in baseline code.
 template <class Kernel>
-TIEPOINT_INLINE void run_range(const Kernel& shared_kernel, std::size_t begin, std::size_t end,
-                               std::size_t count) {
+void run_range(const Kernel& shared_kernel, std::size_t begin, std::size_t end, std::size_t count) {
   const Kernel kernel = shared_kernel;  // A copy cannot alias what the kernel writes.
   if constexpr (GroupKernel<Kernel>) {
     CpuGroup<Kernel> group;
