@@ -16,7 +16,7 @@ struct Dual {
   Dual() = default;
   TIEPOINT_INLINE Dual(const T& at, const Vector<T, N>& slopes) : value(at), derivatives(slopes) {}
   template <std::convertible_to<T> U>
-  TIEPOINT_INLINE explicit Dual(const U& constant) : value(T(constant)), derivatives{} {}
+  TIEPOINT_INLINE explicit Dual(U constant) : value(T(constant)), derivatives{} {}
 
   /// The input of the given index.
   TIEPOINT_INLINE static Dual input(const T& at, int index) {

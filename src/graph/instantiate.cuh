@@ -1,0 +1,18 @@
+// Puts types of variable and factor on the GPU. A .cu file includes this and names each once.
+#pragma once
+
+#include "compute/cuda_launch.cuh"
+#include "graph/factor_kernels.h"
+#include "graph/variable_kernel.h"
+
+#define TIEPOINT_VARIABLE(...) TIEPOINT_KERNEL(::tiepoint::graph::Retract<__VA_ARGS__>)
+
+#define TIEPOINT_FACTOR(...)                                     \
+  TIEPOINT_KERNEL(::tiepoint::graph::EvaluateCost<__VA_ARGS__>); \
+  TIEPOINT_KERNEL(::tiepoint::graph::Linearize<__VA_ARGS__>)
+
+/// For a factor whose last variable is a landmark.
+#define TIEPOINT_LANDMARK_FACTOR(...)                                 \
+  TIEPOINT_FACTOR(__VA_ARGS__);                                       \
+  TIEPOINT_KERNEL(::tiepoint::graph::SumLandmarkBlocks<__VA_ARGS__>); \
+  TIEPOINT_KERNEL(::tiepoint::graph::CoupleLandmarks<__VA_ARGS__>)
