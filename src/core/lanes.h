@@ -47,8 +47,16 @@ struct Lanes {
 
   Lanes() = default;
   template <Arithmetic U>
-  TIEPOINT_INLINE Lanes(U value)  // NOLINT(*-explicit-*): constants mix freely with lanes.
-      : values(static_cast<T>(value) - Register{}) {}
+  TIEPOINT_INLINE Lanes(U value) {  // NOLINT(*-explicit-*): constants mix freely with lanes.
+#ifdef __clang__
+    values = static_cast<T>(value) - Register{};
+#else
+    // GCC splits the form above into one insertion a lane, before this is inlined into AVX code.
+    Register first{};
+    first[0] = static_cast<T>(value);
+    values = __builtin_shuffle(first, decltype(first < first){});
+#endif
+  }
   template <class U>
   TIEPOINT_INLINE explicit Lanes(const Lanes<U, N>& other)
       : values(__builtin_convertvector(other.values, Register)) {}
