@@ -5,7 +5,7 @@
 // few more taps, but halves the margin that a tile needs, and the levels share their loads.
 #pragma once
 
-#include <cstddef>
+#include <type_traits>
 
 #include "core/lanes.h"
 #include "image/grid_loop.h"
@@ -19,7 +19,9 @@ inline constexpr int kLevelsPerOctave = 3;   ///< Levels in which the blur doubl
 /// The N values from `first` on.
 template <int N, class T>
 TIEPOINT_INLINE Wide<float, N> load_floats(const T* first) {
-  if constexpr (N == 1) {
+  if constexpr (std::is_same_v<T, FineGrey>) {
+    return to_float(*first);
+  } else if constexpr (N == 1) {
     return *first;
   } else {
     return Lanes<float, N>::load(first);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cmath>
+#include <cstring>
 
 #include "features/dog_tile.h"
 #include "image/grid_loop.h"
@@ -49,6 +50,12 @@ class Patch {
   static constexpr float kBlur = 0.75F;
   static constexpr float kMostBlur = 0.9F;
 
+  /// A point between four pixels, as the first of them and the way from there.
+  struct Place {
+    int offset;
+    float x, y;
+  };
+
   TIEPOINT_INLINE static int index(int x, int y) { return (y + 1) * kWidth + x + 2; }
 
   template <class Group>
@@ -59,25 +66,51 @@ class Patch {
     const float spacing = kPatchSpacing * keypoint.scale / octave.step;
     const float cosine = spacing * std::cos(keypoint.angle);
     const float sine = spacing * std::sin(keypoint.angle);
+    // Just short of the last pixel, so that each sample has one on either side.
+    const float last_x = std::nextafter(static_cast<float>(image.width - 1), 0.0F);
+    const float last_y = std::nextafter(static_cast<float>(image.height - 1), 0.0F);
     const auto stride = static_cast<int>(image.stride);
-    for_each_cell<kWidth, kWidth>(group, [&](int column, int row) {
+    const auto locate = [&](int column, int row) {
       const float u = static_cast<float>(column) - (kWidth - 1) / 2.0F;
       const float v = static_cast<float>(row) - (kWidth - 1) / 2.0F;
-      const float x =
-          min(max(centre_x + cosine * u - sine * v, 0.0F), static_cast<float>(image.width - 1));
-      const float y =
-          min(max(centre_y + sine * u + cosine * v, 0.0F), static_cast<float>(image.height - 1));
-      const int left = min(static_cast<int>(x), image.width - 2);
-      const int top = min(static_cast<int>(y), image.height - 2);
-      const auto along = [&](int first) {
-        const float a = image.pixels[first];
-        const float b = image.pixels[first + 1];
-        return a + (x - static_cast<float>(left)) * (b - a);
-      };
-      const float upper = along(top * stride + left);
-      const float lower = along(top * stride + left + stride);
-      values_[row * kWidth + column] = upper + (y - static_cast<float>(top)) * (lower - upper);
-    });
+      const float x = min(max(centre_x + cosine * u - sine * v, 0.0F), last_x);
+      const float y = min(max(centre_y + sine * u + cosine * v, 0.0F), last_y);
+      const float left = floor(x);
+      const float top = floor(y);
+      return Place{static_cast<int>(top) * stride + static_cast<int>(left), x - left, y - top};
+    };
+    if constexpr (Group::kLanes > 1) {
+      // In three passes, so that only the loads are scalar code.
+      int offsets[kWidth * kWidth];
+      FineGrey upper[kWidth * kWidth][2];
+      FineGrey lower[kWidth * kWidth][2];
+      for_each_cell<kWidth, kWidth>(group, [&](int column, int row) {
+        const Place place = locate(column, row);
+        offsets[row * kWidth + column] = place.offset;
+        values_[row * kWidth + column] = place.x;
+        columns_[row * kWidth + column] = place.y;
+      });
+      for (int i = 0; i < kWidth * kWidth; ++i) {
+        std::memcpy(upper[i], image.pixels + offsets[i], sizeof(upper[i]));
+        std::memcpy(lower[i], image.pixels + offsets[i] + stride, sizeof(lower[i]));
+      }
+      for_each_cell<kWidth * kWidth, 1>(group, [&](int i, int /*row*/) {
+        values_[i] = interpolate(upper[i], lower[i], values_[i], columns_[i]);
+      });
+    } else {
+      for_each_cell<kWidth, kWidth>(group, [&](int column, int row) {
+        const Place place = locate(column, row);
+        const FineGrey* upper = image.pixels + place.offset;
+        values_[row * kWidth + column] = interpolate(upper, upper + stride, place.x, place.y);
+      });
+    }
+  }
+
+  TIEPOINT_INLINE static float interpolate(const FineGrey* upper, const FineGrey* lower, float x,
+                                           float y) {
+    const auto mix = [](float a, float b, float share) { return a + share * (b - a); };
+    return mix(mix(to_float(upper[0]), to_float(upper[1]), x),
+               mix(to_float(lower[0]), to_float(lower[1]), x), y);
   }
 
   /// With the taps (outer, 1 - 2 outer, outer). The result starts at the second row. Rows run into

@@ -16,6 +16,16 @@ namespace tiepoint {
 using FineGrey = std::uint16_t;
 inline constexpr float kFineGreyScale = 256;
 
+/// A GPU converts at an eighth of the rate of arithmetic, so there the value is put in the low bits
+/// of 2^23.
+TIEPOINT_INLINE float to_float(FineGrey value) {
+#ifdef __CUDA_ARCH__
+  return __uint_as_float(0x4b000000U | value) - 0x1p23F;
+#else
+  return value;
+#endif
+}
+
 /// For sigma from 0.7 to 1.5.
 void blur(GreyView source, ImageView<FineGrey> target, float sigma, const Stream& stream);
 

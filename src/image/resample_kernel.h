@@ -85,7 +85,8 @@ struct Resample {
   TIEPOINT_INLINE void load(Group& group, int left, int top) const {
     const auto load_with = [&](auto column_of) {
       for_each_cell<kSourceWidth, kSourceHeight>(group, [&](int x, int y) {
-        group.shared().source[y][x] = source(column_of(x), min(max(top + y, 0), source.height - 1));
+        group.shared().source[y][x] =
+            to_float(source(column_of(x), min(max(top + y, 0), source.height - 1)));
       });
     };
     if (left >= 0 && left + kSourceWidth <= source.width) {
