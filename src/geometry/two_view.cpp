@@ -11,13 +11,16 @@
 namespace tiepoint {
 namespace {
 
+constexpr std::uint32_t kEpipoleSamples = 1024;  // Finds 8% of the matches off a plane.
+constexpr std::uint32_t kPoseSamples = 256;      // Finds half of the inliers.
+
 /// A model explains a pair if it has this share of the pair's inliers.
 bool explains(std::uint32_t count, const TwoViewGeometry& geometry) {
   return count >= 0.8 * geometry.inlier_count;
 }
 
-/// The stages that all pairs go through together: a homography, the epipole that goes with it, the
-/// free epipolar matrix that decides on the inliers, and the pose among those.
+/// The stages that all pairs go through together: the free epipolar matrix that decides on the
+/// inliers, a dominant plane that may have misled it, and the pose among the inliers.
 class Verification {
  public:
   Verification(std::span<const TwoViewProblem> problems, const Correspondences& matches,
@@ -32,8 +35,10 @@ class Verification {
         geometries_(problems.size()) {}
 
   std::vector<TwoViewGeometry> run() && {
-    find_planes();
     find_epipolar_matrices();
+    find_planes();
+    complete_planes();
+    record_inliers();
     find_poses();
     return std::move(geometries_);
   }
@@ -53,9 +58,8 @@ class Verification {
     return {problem.first, count, problem.max_error, problem.key, Estimator::kSampleSize, false};
   }
 
-  /// Smaller samples, and samples of selected matches, need only a share of the budget.
-  [[nodiscard]] SamplingOptions sampling(std::uint32_t divisor) const {
-    return {divide_up(options_.max_samples, divisor), options_.miss_probability, options_.seed};
+  [[nodiscard]] SamplingOptions sampling(std::uint32_t max_samples) const {
+    return {max_samples, options_.miss_probability, options_.seed};
   }
 
   void select(const std::vector<std::size_t>& pairs, const std::uint8_t* mask,
@@ -71,16 +75,27 @@ class Verification {
              stream_);
   }
 
+  void find_epipolar_matrices() {
+    std::vector<RansacProblem<FundamentalEstimator>> searches(problems_.size());
+    for (std::size_t i = 0; i < searches.size(); ++i) {
+      searches[i] = search_of<FundamentalEstimator>(i);
+    }
+    matrices_ = run_ransac(searches, matches_, sampling(options_.max_samples), is_inlier_, stream_);
+  }
+
   void find_planes() {
     std::vector<RansacProblem<HomographyEstimator>> searches(problems_.size());
     for (std::size_t i = 0; i < searches.size(); ++i) {
       searches[i] = search_of<HomographyEstimator>(i);
+      searches[i].min_inliers = std::max(options_.min_inliers, matrices_[i].inlier_count / 2);
     }
-    planes_ = run_ransac(searches, matches_, sampling(4), scratch_mask_.data(), stream_);
+    planes_ = run_ransac(searches, matches_, sampling(divide_up(options_.max_samples, 4)),
+                         scratch_mask_.data(), stream_);
   }
 
-  /// Starts the search of each pair that has a plane from the best matrix that agrees with it.
-  void start_from_planes(std::vector<RansacProblem<FundamentalEstimator>>& starts) {
+  /// Gives each pair that has a plane the best matrix that agrees with it, unless its own is
+  /// better.
+  void complete_planes() {
     std::vector<std::size_t> pairs;
     std::vector<RansacProblem<EpipoleEstimator>> searches;
     for (std::size_t i = 0; i < problems_.size(); ++i) {
@@ -91,30 +106,34 @@ class Verification {
       searches.back().estimator.homography = planes_[i].model;
     }
     select(pairs, scratch_mask_.data(), 0);
-    const auto epipoles =
-        run_ransac(searches, selection_.view(), sampling(4), scratch_mask_.data(), stream_);
+    const auto epipoles = run_ransac(searches, selection_.view(), sampling(kEpipoleSamples),
+                                     scratch_mask_.data(), stream_);
+
+    std::vector<std::size_t> doubtful;
+    std::vector<RansacProblem<FundamentalEstimator>> rivals;
     for (std::size_t i = 0; i < pairs.size(); ++i) {
-      auto& search = starts[pairs[i]];
-      const Affine<float> any_epipole{planes_[pairs[i]].model, {1, 0, 0}};
-      search.start = EpipoleEstimator::fundamental(epipoles[i].inlier_count > 0 ? epipoles[i].model
-                                                                                : any_epipole);
-      search.has_start = true;
-      search.must_be_significant = false;  // The plane is.
+      const RansacResult<Mat3f>& plane = planes_[pairs[i]];
+      const RansacResult<Mat3f>& matrix = matrices_[pairs[i]];
+      if (plane.inlier_count + epipoles[i].inlier_count <= matrix.inlier_count) continue;
+      auto rival = search_of<FundamentalEstimator>(pairs[i]);
+      rival.must_be_significant = false;  // The plane is.
+      rival.add_start(EpipoleEstimator::fundamental(epipoles[i].inlier_count > 0
+                                                        ? epipoles[i].model
+                                                        : Affine<float>{plane.model, {1, 0, 0}}));
+      if (matrix.inlier_count > 0) rival.add_start(matrix.model);
+      doubtful.push_back(pairs[i]);
+      rivals.push_back(rival);
     }
+    const auto winners = run_ransac(rivals, matches_, sampling(0), is_inlier_, stream_);
+    for (std::size_t i = 0; i < doubtful.size(); ++i) matrices_[doubtful[i]] = winners[i];
   }
 
-  void find_epipolar_matrices() {
-    std::vector<RansacProblem<FundamentalEstimator>> searches(problems_.size());
-    for (std::size_t i = 0; i < searches.size(); ++i) {
-      searches[i] = search_of<FundamentalEstimator>(i);
-    }
-    start_from_planes(searches);
-    const auto found = run_ransac(searches, matches_, sampling(1), is_inlier_, stream_);
-    for (std::size_t i = 0; i < found.size(); ++i) {
-      if (found[i].inlier_count == 0) continue;
-      geometries_[i].inlier_count = found[i].inlier_count;
+  void record_inliers() {
+    for (std::size_t i = 0; i < problems_.size(); ++i) {
+      if (matrices_[i].inlier_count == 0) continue;
+      geometries_[i].inlier_count = matrices_[i].inlier_count;
       geometries_[i].homography_inlier_count = planes_[i].inlier_count;
-      geometries_[i].epipolar = normalized(found[i].model.cast<double>());
+      geometries_[i].epipolar = normalized(matrices_[i].model.cast<double>());
     }
   }
 
@@ -124,8 +143,7 @@ class Verification {
       // If the camera only turned, the homography is that rotation, and five points fix no pose.
       const Mat3f& homography = planes_[pair].model;
       const Mat3f scaled = homography / std::cbrt(determinant(homography));
-      search.start = {Rotation3<float>::from_matrix(scaled).matrix(), {1, 0, 0}};
-      search.has_start = true;
+      search.add_start({Rotation3<float>::from_matrix(scaled).matrix(), {1, 0, 0}});
     }
     return search;
   }
@@ -140,8 +158,8 @@ class Verification {
     }
     if (pairs.empty()) return;
     select(pairs, is_inlier_, 1);
-    const auto poses =
-        run_ransac(searches, selection_.view(), sampling(16), scratch_mask_.data(), stream_);
+    const auto poses = run_ransac(searches, selection_.view(), sampling(kPoseSamples),
+                                  scratch_mask_.data(), stream_);
 
     std::vector<PosedRange> posed(pairs.size());
     for (std::size_t i = 0; i < pairs.size(); ++i) {
@@ -181,7 +199,7 @@ class Verification {
   Stream stream_;
   CorrespondenceBuffer selection_;
   Buffer<std::uint8_t> scratch_mask_;
-  std::vector<RansacResult<Mat3f>> planes_;
+  std::vector<RansacResult<Mat3f>> matrices_, planes_;
   std::vector<TwoViewGeometry> geometries_;
 };
 

@@ -22,7 +22,7 @@ struct TwoViewProblem {
 
 struct TwoViewGeometry {
   std::uint32_t inlier_count = 0;  ///< 0 if the pair is rejected; then nothing else is set.
-  /// Nearly `inlier_count` for a plane or a pure rotation; 0 if no homography stands out.
+  /// Nearly `inlier_count` for a plane or a pure rotation; 0 if it would be below half of that.
   std::uint32_t homography_inlier_count = 0;
   /// secondᵀ · epipolar · first = 0. The essential matrix if `is_essential`; otherwise the matrix
   /// of rank two that selected the inliers, which also absorbs wrong intrinsics.

@@ -15,7 +15,7 @@ class EpipolarError {
       : c_(c),
         lines_{line_in_first, line_in_second},
         product_(dot(c.second, line_in_second)),
-        weight_(T(1) / (squared_norm(line_in_first) + squared_norm(line_in_second))) {}
+        weight_(quick_quotient(T(1), squared_norm(line_in_first) + squared_norm(line_in_second))) {}
   TIEPOINT_INLINE EpipolarError(const Correspondence<T>& c, const Mat3<T>& f)
       : EpipolarError(c, f.transposed() * c.second, f * c.first) {}
 

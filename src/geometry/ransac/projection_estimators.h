@@ -10,7 +10,7 @@ namespace tiepoint {
 template <class T>
 TIEPOINT_INLINE T squared_deviation(const Vec3<T>& vector, const Vec3<T>& bearing) {
   return select(dot(vector, bearing) > T(0),
-                squared_norm(cross(vector, bearing)) / squared_norm(vector), T(1e9));
+                quick_quotient(squared_norm(cross(vector, bearing)), squared_norm(vector)), T(1e9));
 }
 
 /// Calls `add(residual, its gradient by the vector)` for both components of that sine.

@@ -33,9 +33,12 @@ struct RansacProblem {
   std::uint64_t key = 0;
   std::uint32_t min_inliers = 0;
   bool must_be_significant = true;
-  bool has_start = false;
-  typename Estimator::Model start{};  ///< A model to refine before any sample.
+  int start_count = 0;
+  Vector<typename Estimator::Model, 2> starts{};
   Estimator estimator{};
+
+  /// Gives one of at most two models to refine before any sample.
+  void add_start(const typename Estimator::Model& model) { starts[start_count++] = model; }
 };
 
 template <class Model>
@@ -79,11 +82,13 @@ class RansacSearch {
   /// The stages share one call of the refinement, which keeps the code small.
   TIEPOINT_INLINE Fit<Model> run() {
     constexpr RefinementSettings kLocal{0, 8, 1, 0.002F};
-    Model candidate = problem_.start;
+    Model candidate{};
     bool is_sampling = true;
-    for (int pass = problem_.has_start ? 0 : 1;; ++pass) {
+    for (int pass = 0;; ++pass) {
       bool is_last = false;
-      if (pass > 0 && !(is_sampling && sample_until_promising(candidate))) {
+      if (pass < problem_.start_count) {
+        candidate = problem_.starts[pass];
+      } else if (!(is_sampling && sample_until_promising(candidate))) {
         if (best_.inliers < static_cast<float>(kSampleSize)) return best_;
         is_last = !(is_sampling && find_rival(candidate));
         is_sampling = false;
@@ -237,7 +242,7 @@ struct Ransac {
 
   template <class Group>
   TIEPOINT_HD void operator()(Group& group, std::size_t item) const {
-    const RansacProblem<Estimator> problem = problems[item];
+    const RansacProblem<Estimator>& problem = problems[item];
     const Correspondences data = all.slice(problem.first, problem.count);
     std::uint8_t* mask = is_inlier + problem.first;
     RansacResult<Model> result;

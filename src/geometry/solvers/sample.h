@@ -30,6 +30,17 @@ struct Affine {
   }
 };
 
+/// a / b, to two units in the last place. On a GPU, exact division has a branch that keeps the
+/// steps of a loop from overlapping.
+template <class T>
+TIEPOINT_INLINE T quick_quotient(const T& a, const T& b) {
+#ifdef __CUDA_ARCH__
+  return __fdividef(a, b);
+#else
+  return a / b;
+#endif
+}
+
 /// The model in one lane.
 template <class T, int Rows, int Cols>
 TIEPOINT_INLINE auto lane(const Matrix<T, Rows, Cols>& models, int index) {
