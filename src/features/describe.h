@@ -28,12 +28,17 @@ struct Describe {
   static constexpr int kSide = (kCells + 1) * kPitch;
   static constexpr int kBins = 8;
 
+  struct Sums {
+    float columns[kCells][kSide][kBins];  ///< Down the columns of each row of cells.
+    float histogram[kSiftDescriptorBytes];
+  };
   struct Shared {
-    Patch<kSide> patch;
+    union {
+      Patch<kSide> patch;
+      Sums sums;
+    };
     float lengths[kSide][kSide];
     float directions[kSide][kSide];
-    float columns[kCells][kSide][kBins];  ///< Summed down the columns of each row of cells.
-    float histogram[kSiftDescriptorBytes];
   };
 
   PyramidView pyramid;
@@ -57,7 +62,7 @@ struct Describe {
  private:
   /// The angle from +x toward +y in eighths of a turn, from 0 to 8, to within 0.002.
   TIEPOINT_INLINE static float eighths(float x, float y) {
-    const float ratio = min(abs(x), abs(y)) / max(max(abs(x), abs(y)), 1e-6F);
+    const float ratio = quick_divide(lower(abs(x), abs(y)), higher(higher(abs(x), abs(y)), 1e-6F));
     float angle = ratio + ratio * (1 - ratio) * (0.3116F + 0.0844F * ratio);
     angle = abs(y) > abs(x) ? 2 - angle : angle;
     angle = x < 0 ? 4 - angle : angle;
@@ -70,7 +75,7 @@ struct Describe {
     for_each_cell<kSide, kSide>(group, [&](int x, int y) {
       const float gx = shared.patch.slope_x(x, y);
       const float gy = shared.patch.slope_y(x, y);
-      shared.lengths[y][x] = sqrt(gx * gx + gy * gy);
+      shared.lengths[y][x] = quick_root(gx * gx + gy * gy);
       shared.directions[y][x] = eighths(gx, -gy);  // Lowe's and COLMAP's bins run toward -y.
     });
     group.sync();
@@ -80,13 +85,13 @@ struct Describe {
       for (int y = 0; y < kSide; ++y) {
         // A tent that is 1 at the bin and 0 at its neighbours, around the circle.
         const float distance = abs(shared.directions[y][x] - static_cast<float>(bin));
-        const float vote = shared.lengths[y][x] * max(abs(distance - 4) - 3, 0.0F);
+        const float vote = shared.lengths[y][x] * higher(abs(distance - 4) - 3, 0.0F);
         const int cell = y / kPitch;
         if (cell < kCells) sums[cell] += weights.of[cell][y % kPitch] * vote;
         if (cell > 0) sums[cell - 1] += weights.of[cell - 1][y % kPitch + kPitch] * vote;
       }
       TIEPOINT_UNROLL
-      for (int cell = 0; cell < kCells; ++cell) shared.columns[cell][x][bin] = sums[cell];
+      for (int cell = 0; cell < kCells; ++cell) shared.sums.columns[cell][x][bin] = sums[cell];
     });
     group.sync();
     for_each_cell<kBins, kCells * kCells>(group, [&](int bin, int cell) {
@@ -94,9 +99,9 @@ struct Describe {
       TIEPOINT_UNROLL
       for (int i = 0; i < 2 * kPitch; ++i) {
         sum += weights.of[cell % kCells][i] *
-               shared.columns[cell / kCells][cell % kCells * kPitch + i][bin];
+               shared.sums.columns[cell / kCells][cell % kCells * kPitch + i][bin];
       }
-      shared.histogram[cell * kBins + bin] = sum;
+      shared.sums.histogram[cell * kBins + bin] = sum;
     });
     group.sync();
   }
@@ -106,7 +111,7 @@ struct Describe {
   template <class Group>
   TIEPOINT_INLINE void normalise(Group& group, std::uint8_t* descriptor) const {
     using Values = Wide<float, Group::kLanes>;
-    const float* histogram = group.shared().histogram;
+    const float* histogram = group.shared().sums.histogram;
     const auto sum_of = [&](auto function) {
       Values sum = 0;
       group.for_each_pack(0, kSiftDescriptorBytes,
@@ -117,7 +122,7 @@ struct Describe {
     const float sum = sum_of([&](const Values& v) { return min(v, Values(limit)); });
     const float gain = square(512.0F) / max(sum, 1e-6F);
     for_each_cell<kSiftDescriptorBytes, 1>(group, [&](int i, int /*row*/) {
-      const float root = sqrt(min(histogram[i], limit) * gain);
+      const float root = quick_root(lower(histogram[i], limit) * gain);
       descriptor[i] = static_cast<std::uint8_t>(min(static_cast<int>(root + 0.5F), 255));
     });
   }

@@ -5,9 +5,9 @@
 // few more taps, but halves the margin that a tile needs, and the levels share their loads.
 #pragma once
 
-#include <type_traits>
+#include <cstddef>
 
-#include "core/lanes.h"
+#include "features/floats.h"
 #include "image/grid_loop.h"
 #include "image/resample.h"
 
@@ -15,27 +15,6 @@ namespace tiepoint {
 
 inline constexpr float kOctaveBlur = 1.27F;  ///< Of level 0, in pixels of its octave.
 inline constexpr int kLevelsPerOctave = 3;   ///< Levels in which the blur doubles.
-
-/// The N values from `first` on.
-template <int N, class T>
-TIEPOINT_INLINE Wide<float, N> load_floats(const T* first) {
-  if constexpr (std::is_same_v<T, FineGrey>) {
-    return to_float(*first);
-  } else if constexpr (N == 1) {
-    return *first;
-  } else {
-    return Lanes<float, N>::load(first);
-  }
-}
-
-template <class Values>
-TIEPOINT_INLINE void store_floats(const Values& values, float* first) {
-  if constexpr (Arithmetic<Values>) {
-    *first = values;
-  } else {
-    values.store(first);
-  }
-}
 
 /// Layer i is level i + 1 less level i.
 struct DogTile {
@@ -106,14 +85,18 @@ class DogFilter {
   template <int N, int Run, class Pixel>
   TIEPOINT_INLINE void blur_columns(const Pixel* band, int stride, int x, int y,
                                     Scratch& scratch) const {
-    const Pixel* centre = band + y * stride + x;
+    const Pixel* highest = band + (y - kRadius) * stride + x;
+    // Unsigned, so that an address takes a GPU one instruction.
+    const auto row = [&](unsigned i) {
+      return load_floats<N>(highest + std::size_t{i} * static_cast<unsigned>(stride));
+    };
     Wide<float, N> sums[kLayers][Run];
     TIEPOINT_UNROLL
     for (int k = 0; k <= kRadius; ++k) {
       TIEPOINT_UNROLL
       for (int i = 0; i < Run; ++i) {
-        auto pair = load_floats<N>(centre + (i + k) * stride);
-        if (k > 0) pair += load_floats<N>(centre + (i - k) * stride);
+        auto pair = row(kRadius + i + k);
+        if (k > 0) pair += row(kRadius + i - k);
         TIEPOINT_UNROLL
         for (int layer = 0; layer < kLayers; ++layer) {
           if (k == 0) {

@@ -27,10 +27,10 @@ class DogSample {
       const auto across = at<N>(side, 0, 0);
       const auto down = at<N>(0, side, 0);
       const auto deeper = at<N>(0, 0, side);
-      highest = max(max(highest, across), max(down, deeper));
-      lowest = min(min(lowest, across), min(down, deeper));
+      highest = higher(higher(highest, across), higher(down, deeper));
+      lowest = lower(lower(lowest, across), lower(down, deeper));
     }
-    return max(at<N>(0, 0, 0) - highest, lowest - at<N>(0, 0, 0)) >= 0.0F;
+    return higher(at<N>(0, 0, 0) - highest, lowest - at<N>(0, 0, 0)) >= 0.0F;
   }
 
   /// Against all 26 neighbours. Of equal samples, the first counts.
@@ -40,8 +40,8 @@ class DogSample {
     float after = 0;
     TIEPOINT_UNROLL
     for (int i = 0; i < 13; ++i) {
-      before = max(before, sign * at(i % 3 - 1, i / 3 % 3 - 1, i / 9 - 1));
-      after = max(after, sign * at(1 - i % 3, 1 - i / 3 % 3, 1 - i / 9));
+      before = higher(before, sign * at(i % 3 - 1, i / 3 % 3 - 1, i / 9 - 1));
+      after = higher(after, sign * at(1 - i % 3, 1 - i / 3 % 3, 1 - i / 9));
     }
     return abs(at(0, 0, 0)) > before && abs(at(0, 0, 0)) >= after;
   }
@@ -80,7 +80,7 @@ class DogSample {
     const Quadratic plane = fit_plane(peak.layer);
     if (!plane.find_peak(peak)) return false;
     peak.contrast = abs(plane(peak.dx, peak.dy));
-    return max(abs(peak.dx), abs(peak.dy)) < kMostOffset;
+    return higher(abs(peak.dx), abs(peak.dy)) < kMostOffset;
   }
 
  private:

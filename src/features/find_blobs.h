@@ -80,7 +80,7 @@ struct FindBlobs {
   static constexpr float kLeastContrast = 0.5F * kFineGreyScale;
   static constexpr float kBorder = 2;  ///< The least distance from the image's edge, in scales.
   /// Finer blobs are lost to noise, blur and distance in other views, and need more contrast.
-  static constexpr float kSteadyScale = 3;
+  static constexpr float kSteadyScale = 2;
 
   template <class Group>
   TIEPOINT_INLINE void list_suspects(Group& group) const {

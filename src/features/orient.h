@@ -85,8 +85,8 @@ struct Orient {
     for_each_cell<kSide, kSide>(group, [&](int x, int y) {
       const float gx = shared.patch.slope_x(x, y);
       const float gy = shared.patch.slope_y(x, y);
-      const float length = sqrt(gx * gx + gy * gy + 1e-6F);
-      const float weight = weights.window[x] * weights.window[y] / sqrt(length);
+      const float length = quick_root(gx * gx + gy * gy + 1e-6F);
+      const float weight = quick_divide(weights.window[x] * weights.window[y], quick_root(length));
       shared.votes[0][y * kSide + x] = weight * gx;
       shared.votes[1][y * kSide + x] = weight * gy;
       shared.votes[2][y * kSide + x] = weight * length * kReach;
@@ -102,7 +102,7 @@ struct Orient {
         for (int i = 0; i < 4; ++i) {
           const Values vote = cosine * shared.votes[0][first + i] +
                               (sine * shared.votes[1][first + i] - shared.votes[2][first + i]);
-          sums[i] += square(max(vote, Values(0)));
+          sums[i] += square(higher(vote, Values(0)));
         }
       }
       bins.store(shared.histogram, (sums[0] + sums[1]) + (sums[2] + sums[3]));

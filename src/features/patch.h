@@ -73,8 +73,8 @@ class Patch {
     const auto locate = [&](int column, int row) {
       const float u = static_cast<float>(column) - (kWidth - 1) / 2.0F;
       const float v = static_cast<float>(row) - (kWidth - 1) / 2.0F;
-      const float x = min(max(centre_x + cosine * u - sine * v, 0.0F), last_x);
-      const float y = min(max(centre_y + sine * u + cosine * v, 0.0F), last_y);
+      const float x = lower(higher(centre_x + cosine * u - sine * v, 0.0F), last_x);
+      const float y = lower(higher(centre_y + sine * u + cosine * v, 0.0F), last_y);
       const float left = floor(x);
       const float top = floor(y);
       return Place{static_cast<int>(top) * stride + static_cast<int>(left), x - left, y - top};
@@ -82,8 +82,8 @@ class Patch {
     if constexpr (Group::kLanes > 1) {
       // In three passes, so that only the loads are scalar code.
       int offsets[kWidth * kWidth];
-      FineGrey upper[kWidth * kWidth][2];
-      FineGrey lower[kWidth * kWidth][2];
+      FineGrey above[kWidth * kWidth][2];
+      FineGrey below[kWidth * kWidth][2];
       for_each_cell<kWidth, kWidth>(group, [&](int column, int row) {
         const Place place = locate(column, row);
         offsets[row * kWidth + column] = place.offset;
@@ -91,26 +91,31 @@ class Patch {
         columns_[row * kWidth + column] = place.y;
       });
       for (int i = 0; i < kWidth * kWidth; ++i) {
-        std::memcpy(upper[i], image.pixels + offsets[i], sizeof(upper[i]));
-        std::memcpy(lower[i], image.pixels + offsets[i] + stride, sizeof(lower[i]));
+        std::memcpy(above[i], image.pixels + offsets[i], sizeof(above[i]));
+        std::memcpy(below[i], image.pixels + offsets[i] + stride, sizeof(below[i]));
       }
       for_each_cell<kWidth * kWidth, 1>(group, [&](int i, int /*row*/) {
-        values_[i] = interpolate(upper[i], lower[i], values_[i], columns_[i]);
+        values_[i] = interpolate(above[i], below[i], values_[i], columns_[i]);
       });
     } else {
-      for_each_cell<kWidth, kWidth>(group, [&](int column, int row) {
-        const Place place = locate(column, row);
-        const FineGrey* upper = image.pixels + place.offset;
-        values_[row * kWidth + column] = interpolate(upper, upper + stride, place.x, place.y);
-      });
+      // A warp takes a compact block, which touches few cache lines at any angle.
+      constexpr int kBlock = 8;
+      TIEPOINT_UNROLL
+      for (int left = 0; left < kWidth; left += kBlock) {
+        for_each_cell<kBlock, kWidth>(group, [&](int i, int row) {
+          const Place place = locate(left + i, row);
+          const FineGrey* above = image.pixels + place.offset;
+          values_[row * kWidth + left + i] = interpolate(above, above + stride, place.x, place.y);
+        });
+      }
     }
   }
 
-  TIEPOINT_INLINE static float interpolate(const FineGrey* upper, const FineGrey* lower, float x,
+  TIEPOINT_INLINE static float interpolate(const FineGrey* above, const FineGrey* below, float x,
                                            float y) {
     const auto mix = [](float a, float b, float share) { return a + share * (b - a); };
-    return mix(mix(to_float(upper[0]), to_float(upper[1]), x),
-               mix(to_float(lower[0]), to_float(lower[1]), x), y);
+    return mix(mix(to_float(above[0]), to_float(above[1]), x),
+               mix(to_float(below[0]), to_float(below[1]), x), y);
   }
 
   /// With the taps (outer, 1 - 2 outer, outer). The result starts at the second row. Rows run into

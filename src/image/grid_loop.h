@@ -9,7 +9,15 @@ namespace tiepoint {
 /// each row into SIMD code.
 template <int Width, int Height, class Group, class Body>
 TIEPOINT_INLINE void for_each_cell(const Group& group, Body body) {
-  if constexpr (Group::kSize > 1) {
+  if constexpr (Group::kSize > 1 && Group::kSize % Width == 0) {
+    // Each thread keeps to one column.
+    constexpr int kRows = Group::kSize / Width;
+    TIEPOINT_UNROLL
+    for (int first = 0; first < Height; first += kRows) {
+      const int y = first + group.rank() / Width;
+      if (first + kRows <= Height || y < Height) body(group.rank() % Width, y);
+    }
+  } else if constexpr (Group::kSize > 1) {
     TIEPOINT_UNROLL
     for (unsigned first = 0; first < Width * Height; first += Group::kSize) {
       const unsigned i = first + group.rank();

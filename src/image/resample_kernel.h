@@ -13,7 +13,7 @@ namespace tiepoint {
 /// Each group makes one tile of the target, which has `Up` pixels for every `Down` of the source.
 template <class Pixel, int Up, int Down, int Taps>
 struct Resample {
-  static constexpr int kGroupSize = 256;
+  static constexpr int kGroupSize = 320;
   static constexpr int kLanes = 8;
   static constexpr std::size_t kGrain = 16;
   static constexpr int kTileWidth = 64 * Up / Down;
@@ -62,37 +62,43 @@ struct Resample {
     });
     group.sync();
 
+    const ImageView<FineGrey> out{&target(left, top), target.width - left, target.height - top,
+                                  target.stride};
     const auto filter_rows = [&](auto is_inside) {
       for_each_cell<kTileWidth / Up, kTileHeight>(group, [&](int i, int y) {
         TIEPOINT_UNROLL
         for (int phase = 0; phase < Up; ++phase) {
           const float sum =
               weigh(across.taps[phase], [&](int t) { return shared.columns[y][i * Down + t]; });
-          const int x = left + i * Up + phase;
-          if (is_inside(x, top + y)) target(x, top + y) = quantise(sum);
+          const int x = i * Up + phase;
+          if (is_inside(x, y)) out(x, y) = quantise(sum);
         }
       });
     };
-    if (left + kTileWidth <= target.width && top + kTileHeight <= target.height) {
+    if (kTileWidth <= out.width && kTileHeight <= out.height) {
       filter_rows([](int /*x*/, int /*y*/) { return true; });
     } else {
-      filter_rows([&](int x, int y) { return x < target.width && y < target.height; });
+      filter_rows([&](int x, int y) { return x < out.width && y < out.height; });
     }
   }
 
  private:
   template <class Group>
   TIEPOINT_INLINE void load(Group& group, int left, int top) const {
-    const auto load_with = [&](auto column_of) {
-      for_each_cell<kSourceWidth, kSourceHeight>(group, [&](int x, int y) {
-        group.shared().source[y][x] =
-            to_float(source(column_of(x), min(max(top + y, 0), source.height - 1)));
-      });
+    const auto load_with = [&](auto pixel_at) {
+      for_each_cell<kSourceWidth, kSourceHeight>(
+          group, [&](int x, int y) { group.shared().source[y][x] = to_float(*pixel_at(x, y)); });
     };
-    if (left >= 0 && left + kSourceWidth <= source.width) {
-      load_with([&](int x) { return left + x; });
+    if (left >= 0 && left + kSourceWidth <= source.width && top >= 0 &&
+        top + kSourceHeight <= source.height) {
+      load_with([corner = &source(left, top), stride = source.stride](int x, int y) {
+        return corner + x + y * stride;
+      });
     } else {
-      load_with([&](int x) { return min(max(left + x, 0), source.width - 1); });
+      load_with([&](int x, int y) {
+        return &source(min(max(left + x, 0), source.width - 1),
+                       min(max(top + y, 0), source.height - 1));
+      });
     }
   }
 
