@@ -66,7 +66,8 @@ struct Lanes {
     std::memcpy(&result.values, first, sizeof(Register));
     return result;
   }
-  TIEPOINT_INLINE void store(T* first) const { std::memcpy(first, &values, sizeof(Register)); }
+  // Not memcpy, which GCC may turn into a trip through the stack and the integer registers.
+  TIEPOINT_INLINE void store(T* first) const { *reinterpret_cast<Register*>(first) = values; }
 
   /// Lane i is `value_of(i)`.
   template <class Function>
