@@ -7,6 +7,8 @@
 
 #include <algorithm>
 
+#include "tiepoint/interrupt.h"
+
 namespace tiepoint {
 
 void parallel_ranges(std::size_t count, std::size_t grain,
@@ -18,7 +20,11 @@ void parallel_ranges(std::size_t count, std::size_t grain,
     tbb::task_group_context context(tbb::task_group_context::isolated);
     tbb::parallel_for(
         tbb::blocked_range<std::size_t>(0, count, grain),
-        [&body](const auto& range) { body(range.begin(), range.end()); }, context);
+        [&body](const auto& range) {
+          InterruptCheck::poll();
+          body(range.begin(), range.end());
+        },
+        context);
   });
 }
 
