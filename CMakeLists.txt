@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(tiepoint VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "Photos to camera poses and 3D points")
 
+option(TIEPOINT_PYTHON "Build the Python package" OFF)
 option(TIEPOINT_TESTS "Build the tests" OFF)
 option(TIEPOINT_BENCHMARKS "Build the benchmarks" OFF)
 
@@ -54,4 +55,7 @@ tiepoint_library()
 
 if(TIEPOINT_BENCHMARKS)
   add_subdirectory(bench)
+endif()
+if(TIEPOINT_PYTHON)
+  add_subdirectory(python)
 endif()

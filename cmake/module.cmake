@@ -54,5 +54,7 @@ function(tiepoint_library)
   target_link_libraries(tiepoint PRIVATE ${modules})
   target_compile_features(tiepoint PUBLIC cxx_std_20)
   target_include_directories(tiepoint PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  # The CUDA runtime inside stays private: a process may well hold another version, such as torch's.
+  target_link_options(tiepoint PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:--exclude-libs,ALL>)
   set_target_properties(tiepoint PROPERTIES LINKER_LANGUAGE CXX)
 endfunction()

@@ -1,0 +1,79 @@
+"""What a call costs from Python beyond the same call in C++, for each framework that is installed.
+
+Each figure is the best of many short rounds, with the results made and freed inside the timing.
+Exits with 1 if a target is missed.
+"""
+
+import contextlib
+import functools
+import json
+import subprocess
+import sys
+import timeit
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+import tiepoint as tp
+
+MOST_MICROSECONDS = {"cpu": 15, "cuda": 25}
+ROUNDS = 40
+ROUND_SECONDS = 0.01
+
+
+def cpp_microseconds() -> dict[tuple[str, str], float]:
+    options = [f"repetitions={ROUNDS}", f"min_time={ROUND_SECONDS}", "format=json"]
+    report = subprocess.check_output(["small_call_bench", *(f"--benchmark_{o}" for o in options)])
+    best: dict[tuple[str, str], float] = {}
+    for run in json.loads(report)["benchmarks"]:
+        if run["run_type"] == "iteration" and not run.get("error_occurred"):
+            name, device, _ = run["name"].removeprefix("small_").split("/")
+            best[name, device] = min(run["real_time"] / 1000, best.get((name, device), np.inf))
+    return best
+
+
+def python_microseconds(call: Callable[[], object]) -> float:
+    call()
+    number = max(1, int(ROUND_SECONDS * 10 / timeit.timeit(call, number=10)))
+    return min(timeit.repeat(call, number=number, repeat=ROUNDS)) / number * 1e6
+
+
+def arrays(has_gpu: bool) -> Iterator[tuple[str, str, Any]]:
+    host = (np.arange(1024) ** 2 % 251).astype(np.uint8)
+    yield "numpy", "cpu", host
+    with contextlib.suppress(ImportError):
+        import torch
+
+        yield "torch", "cpu", torch.tensor(host)
+        if has_gpu:
+            yield "torch", "cuda", torch.tensor(host, device="cuda")
+    with contextlib.suppress(ImportError):
+        import cupy
+
+        if has_gpu:
+            yield "cupy", "cuda", cupy.array(host)
+
+
+def main() -> int:
+    cpp, missed = cpp_microseconds(), False
+    print("call   framework  device    C++ µs  Python µs  extra µs  target")
+    for framework, device, values in arrays(has_gpu=("sift", "cuda") in cpp):
+        rows = values.reshape(8, 128)
+        calls: dict[str, Callable[[], object]] = {
+            "sift": functools.partial(tp.sift, values.reshape(32, 32), doubling=False),
+            "match": functools.partial(tp.match, rows, rows, metric="l2"),
+        }
+        for name, call in calls.items():
+            ours, base = python_microseconds(call), cpp[name, device]
+            met = ours - base <= MOST_MICROSECONDS[device]
+            missed |= not met
+            print(
+                f"{name:7}{framework:11}{device:6}{base:10.1f}{ours:11.1f}{ours - base:10.1f}"
+                f"  {MOST_MICROSECONDS[device]} {'met' if met else 'MISSED'}"
+            )
+    return int(missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

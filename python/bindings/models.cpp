@@ -1,0 +1,147 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+#include <array>
+
+#include "bindings.h"
+#include "tiepoint/error.h"
+#include "tiepoint/model_io.h"
+
+namespace tiepoint::python {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// COLMAP's, in the order of CameraModel.
+constexpr std::array<std::string_view, 5> kModelNames{"SIMPLE_PINHOLE", "PINHOLE", "SIMPLE_RADIAL",
+                                                      "RADIAL", "OPENCV"};
+
+nb::object python_class(const char* name) {
+  return nb::module_::import_("tiepoint._model").attr(name);
+}
+
+/// An attribute of `owner` that is an array on the host, as values that are made of `Scalar`.
+template <class T, class Scalar>
+std::vector<T> take_field(nb::handle owner, const char* name,
+                          std::initializer_list<std::ptrdiff_t> shape) {
+  Call call;
+  const Argument argument = call.take<Scalar>(name, owner.attr(name), shape);
+  return to_host(argument.values<T>(), call.stream());
+}
+
+PosedImage to_image(nb::handle image) {
+  const auto matrix = take_field<Matrix<double, 3, 4>, double>(image, "cam_from_world", {3, 4})[0];
+  const Mat3d rotation = matrix.block<3, 3>(0, 0);
+  const std::string name = nb::cast<fs::path>(image.attr("name")).string();
+  const bool turns = norm(rotation * rotation.transposed() - Mat3d::identity()) < 1e-4 &&
+                     determinant(rotation) > 0;
+  if (!turns) {
+    throw InputError(fmt::format("cam_from_world of {}: expected [R | t] with a rotation R", name));
+  }
+  std::uint32_t camera = 0;
+  if (!nb::try_cast(image.attr("camera"), camera)) {
+    throw InputError(fmt::format("camera of {}: expected an index into Model.cameras", name));
+  }
+  return {name,
+          camera,
+          {Rotation::from_matrix(rotation), matrix.col(3)},
+          take_field<Vec2f, float>(image, "keypoints", {kAny, 2})};
+}
+
+Model to_model(nb::handle source) {
+  Model model;
+  for (const nb::handle camera : source.attr("cameras")) {
+    model.cameras.push_back(to_camera("cameras", camera));
+  }
+  for (const nb::handle image : source.attr("images")) model.images.push_back(to_image(image));
+  model.points = take_field<Vec3d, double>(source, "points", {kAny, 3});
+  model.colors = take_field<Color, std::uint8_t>(source, "colors", {kAny, 3});
+  model.errors = take_field<float, float>(source, "errors", {kAny});
+  model.observations = take_field<Observation, std::int32_t>(source, "observations", {kAny, 2});
+  model.track_starts = take_field<std::uint64_t, std::int64_t>(source, "track_starts", {kAny});
+  return model;
+}
+
+template <auto Write>
+void write(nb::handle source, const fs::path& path) {
+  const Model model = to_model(source);
+  without_gil([&] { Write(model, path); });
+}
+
+}  // namespace
+
+Camera to_camera(const char* name, nb::handle camera) {
+  if (!nb::isinstance(camera, python_class("Camera"))) {
+    throw nb::type_error(
+        fmt::format("{}: expected a tiepoint.Camera, got {}", name, nb::inst_name(camera).c_str())
+            .c_str());
+  }
+  const std::string model = nb::str(camera.attr("model")).c_str();
+  const auto* found = std::ranges::find(kModelNames, model);
+  if (found == kModelNames.end()) {
+    throw InputError(fmt::format("{}: expected one of the models {}, got {}", name,
+                                 fmt::join(kModelNames, ", "), model));
+  }
+  Camera result{static_cast<CameraModel>(found - kModelNames.begin())};
+  std::vector<double> parameters;
+  if (!nb::try_cast(camera.attr("width"), result.width) ||
+      !nb::try_cast(camera.attr("height"), result.height) ||
+      !nb::try_cast(camera.attr("parameters"), parameters) ||
+      std::ssize(parameters) != parameter_count(result.model)) {
+    throw InputError(
+        fmt::format("{}: expected an integer width and height and {} parameters, got {}", name,
+                    parameter_count(result.model), nb::repr(camera).c_str()));
+  }
+  std::ranges::copy(parameters, result.parameters.begin());
+  return result;
+}
+
+Matrix<double, 3, 4> to_matrix(const Pose& pose) {
+  Matrix<double, 3, 4> matrix;
+  matrix.set_block(0, 0, pose.rotation.matrix());
+  matrix.set_block(0, 3, pose.translation);
+  return matrix;
+}
+
+nb::object from_model(const Model& model) {
+  const Call call;
+  nb::list cameras, images;
+  for (const Camera& camera : model.cameras) {
+    const auto* first = camera.parameters.begin();
+    const std::vector<double> parameters(first, first + parameter_count(camera.model));
+    cameras.append(python_class("Camera")(std::string(kModelNames[static_cast<int>(camera.model)]),
+                                          camera.width, camera.height,
+                                          nb::tuple(nb::cast(parameters))));
+  }
+  for (const PosedImage& image : model.images) {
+    images.append(python_class("PosedImage")(
+        from_file_name(image.name), image.camera,
+        call.give_copy<double>(to_matrix(image.cam_from_world).entries, {3, 4}),
+        call.give_copy<float>(image.keypoints, {image.keypoints.size(), 2})));
+  }
+  const std::size_t count = model.points.size();
+  return python_class("Model")(
+      cameras, images, call.give_copy<double>(model.points, {count, 3}),
+      call.give_copy<std::uint8_t>(model.colors, {count, 3}),
+      call.give_copy<float>(model.errors, {count}),
+      call.give_copy<std::int32_t>(model.observations, {model.observations.size(), 2}),
+      call.give_copy<std::int64_t>(model.track_starts, {count + 1}));
+}
+
+void bind_models(nb::module_& module) {
+  using namespace nb::literals;
+  module.def(
+      "read_model",
+      [](const fs::path& folder) {
+        return from_model(without_gil([&] { return read_model(folder); }));
+      },
+      "folder"_a);
+  module.def("write_model", write<write_model>, "model"_a, "folder"_a);
+  module.def("write_ply", write<write_ply>, "model"_a, "path"_a);
+}
+
+}  // namespace tiepoint::python

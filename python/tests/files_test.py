@@ -1,0 +1,113 @@
+"""Photos and models on disk, with OpenCV and COLMAP as the judges."""
+
+import os
+import re
+
+import numpy as np
+import pytest
+
+import tiepoint as tp
+
+cv2 = pytest.importorskip("cv2")
+pycolmap = pytest.importorskip("pycolmap")
+
+
+def test_progressive_jpeg_decodes_and_is_refused_when_cut_between_scans(scene, tmp_path):
+    path = tmp_path / "progressive.jpg"
+    cv2.imwrite(path, cv2.imread(scene[0] / "0000.jpg"), [cv2.IMWRITE_JPEG_PROGRESSIVE, 1])
+    np.testing.assert_allclose(tp.read_image(path), cv2.imread(path, cv2.IMREAD_GRAYSCALE), atol=1)
+    whole = path.read_bytes()
+    path.write_bytes(whole[: whole.rindex(b"\xff\xda")])
+    with pytest.raises(tp.InputError, match=r"progressive\.jpg: the file is cut off"):
+        tp.read_image(path)
+
+
+def test_real_files_decode_to_the_picture_that_opencv_sees(data):
+    paths = [p for p in (data / "image-formats").iterdir() if p.suffix in (".jpg", ".png")]
+    assert paths
+    for path in paths:
+        expected = cv2.imread(path, cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION)
+        found = tp.read_image(path, color=True)
+        np.testing.assert_allclose(found, expected.astype(int), atol=2, err_msg=path.name)
+
+
+def test_errors_carry_names_that_are_not_utf8(tmp_path):
+    path = tmp_path / os.fsdecode(b"caf\xe9.jpg")
+    with pytest.raises(tp.FileError, match=re.escape(str(path))):
+        tp.read_image(path)
+
+
+@pytest.fixture
+def theirs(tmp_path):
+    """A model that COLMAP made and wrote, with gaps among its ids."""
+    options = pycolmap.SyntheticDatasetOptions(num_rigs=2, num_frames_per_rig=3, num_points3D=50)
+    model = pycolmap.synthesize_dataset(options)
+    model.deregister_frame(2)
+    model.delete_point3D(min(model.points3D))
+    for point_id, point in model.points3D.items():
+        point.color, point.error = [point_id, 7, 255], point_id / 8
+    model.write(tmp_path)
+    return pycolmap.Reconstruction(tmp_path)
+
+
+def assert_same_model(ours, theirs):
+    assert theirs.is_valid()
+    image_ids = sorted(theirs.images)
+    for image, image_id in zip(ours.images, image_ids, strict=True):
+        other, camera = theirs.images[image_id], ours.cameras[image.camera]
+        assert (image.name, camera.model) == (other.name, other.camera.model.name)
+        assert (camera.width, camera.height) == (other.camera.width, other.camera.height)
+        np.testing.assert_array_equal(camera.parameters, other.camera.params)
+        np.testing.assert_allclose(
+            image.cam_from_world, other.cam_from_world().matrix(), atol=1e-12
+        )
+        np.testing.assert_allclose(image.center, other.projection_center(), atol=1e-12)
+        np.testing.assert_allclose(image.keypoints, [p.xy for p in other.points2D], rtol=1e-6)
+    assert len(ours.points) == len(theirs.points3D) > 40
+    for i, point_id in enumerate(sorted(theirs.points3D)):
+        point = theirs.points3D[point_id]
+        np.testing.assert_array_equal(ours.points[i], point.xyz)
+        np.testing.assert_array_equal(ours.colors[i], point.color)
+        assert ours.errors[i] == point.error
+        track = [[image_ids.index(e.image_id), e.point2D_idx] for e in point.track.elements]
+        assert ours.track(i).tolist() == track
+
+
+def test_we_open_what_colmap_writes(theirs, tmp_path):
+    assert_same_model(tp.read_model(tmp_path), theirs)
+
+
+@pytest.mark.parametrize("folder", ["new", "."])  # Over the old one, its rigs and frames matter.
+@pytest.mark.usefixtures("theirs")
+def test_colmap_opens_what_we_write(tmp_path, folder):
+    model = tp.read_model(tmp_path)
+    model.points *= 2
+    model.cameras[1] = tp.Camera("OPENCV", 64, 48, (50, 51, 32, 24, 0.1, 0.2, 0.3, 0.4))
+    for image in model.images:
+        image.cam_from_world[:, 3] *= 2
+    model.write(tmp_path / folder)
+    reread = pycolmap.Reconstruction(tmp_path / folder)
+    assert sorted(reread.images) == [1, 2, 3, 4, 5]
+    assert_same_model(model, reread)
+
+
+@pytest.mark.usefixtures("theirs")
+def test_colmap_opens_our_point_cloud(tmp_path):
+    model, cloud = tp.read_model(tmp_path), pycolmap.Reconstruction()
+    model.write_ply(tmp_path / "points.ply")
+    cloud.import_PLY(tmp_path / "points.ply")
+    points = [cloud.points3D[i] for i in sorted(cloud.points3D)]
+    np.testing.assert_allclose([point.xyz for point in points], model.points, rtol=1e-6)
+    np.testing.assert_array_equal([point.color for point in points], model.colors)
+
+
+@pytest.mark.usefixtures("theirs")
+def test_a_spoilt_model_is_named_and_not_written(tmp_path):
+    model = tp.read_model(tmp_path)
+    model.colors = model.colors / 255
+    with pytest.raises(tp.InputError, match="colors: expected integers, got float64"):
+        model.write(tmp_path / "new")
+    model.images[0].cam_from_world *= 2
+    with pytest.raises(tp.InputError, match=r"cam_from_world of .* a rotation"):
+        model.write(tmp_path / "new")
+    assert not (tmp_path / "new").exists()

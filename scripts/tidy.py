@@ -1,0 +1,82 @@
+"""Runs clang-tidy on the sources that build/ compiles, or on those named, CUDA included.
+
+A source that passed is skipped until it, a header it includes, its flags, the rules or the tool
+change. That is recorded under ~/.cache/tiepoint/tidy, which all checkouts share.
+"""
+
+import functools
+import hashlib
+import json
+import os
+import shlex
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+PASSED = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "tiepoint", "tidy")
+TIDY = "clang-tidy-22"
+CLANG = "clang++-22"
+
+
+def run(*command: str | Path) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
+
+
+def clang_flags(source: Path, command: str) -> list[str]:
+    """What of a g++ or nvcc command bears on the meaning of the source."""
+    compiler, *words = shlex.split(command.replace("-isystem ", "-isystem="))
+    flags = [
+        word.replace("-isystem=", "-isystem")
+        for word in words
+        if word.startswith(("-D", "-I", "-isystem"))
+    ]
+    if source.suffix == ".cu":
+        toolkit = Path(compiler).resolve().parent.parent
+        flags += ["-xcuda", "--cuda-host-only", "-nocudalib", "-Wno-unknown-cuda-version"]
+        flags += [f"--cuda-path={toolkit}", f"-isystem{toolkit}/include/cccl"]
+    return ["-std=c++20", *flags]
+
+
+@functools.cache
+def digest(path: Path) -> bytes:
+    return hashlib.sha256(path.read_bytes()).digest()
+
+
+def fingerprint(source: Path, flags: list[str], version: str) -> str:
+    rule = run(CLANG, "-M", *flags, source).stdout.replace("\\\n", " ")
+    inputs = [ROOT / ".clang-tidy", source, *(ROOT / name for name in shlex.split(rule)[1:])]
+    words = " ".join([version, str(source), *flags]).replace(str(ROOT), "")
+    return hashlib.sha256(words.encode() + b"".join(map(digest, inputs))).hexdigest()
+
+
+def check(source: Path, command: str, version: str) -> str:
+    flags = clang_flags(source, command)
+    record = PASSED / fingerprint(source, flags, version)
+    if record.exists():
+        return "unchanged"
+    result = run(TIDY, "--quiet", source, "--", *flags)
+    if result.returncode != 0:
+        print(result.stdout or result.stderr, flush=True)
+        return "failed"
+    record.touch()
+    return "passed"
+
+
+def main() -> int:
+    database = json.loads((ROOT / "build" / "compile_commands.json").read_text())
+    commands = {Path(entry["file"]): entry["command"] for entry in database}
+    ours = run("git", "ls-files", "--cached", "--others", "--exclude-standard").stdout.splitlines()
+    named = [Path(name).resolve() for name in sys.argv[1:]]
+    sources = named or [ROOT / name for name in ours if ROOT / name in commands]
+    version = run(TIDY, "--version").stdout.splitlines()[0]
+    PASSED.mkdir(parents=True, exist_ok=True)
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        results = list(pool.map(lambda source: check(source, commands[source], version), sources))
+    print("clang-tidy:", ", ".join(f"{results.count(r)} {r}" for r in sorted(set(results))))
+    return int("failed" in results or not results)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
