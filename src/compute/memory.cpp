@@ -1,4 +1,9 @@
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
+
 #include <cstring>
+#include <memory>
 #include <new>
 
 #include "compute/algorithms.h"
@@ -9,14 +14,27 @@
 namespace tiepoint::detail {
 namespace {
 constexpr std::align_val_t kCacheLine{64};
+
+/// Large arrays otherwise spend much of their first pass in page faults, and of later ones in
+/// misses of the translation cache.
+void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] std::size_t bytes) {
+#ifdef __linux__
+  constexpr std::size_t kHugePage = std::size_t{2} << 20U;
+  if (std::align(kHugePage, kHugePage, memory, bytes) != nullptr) {
+    madvise(memory, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
+  }
+#endif
 }
+}  // namespace
 
 void* allocate(std::size_t bytes, const Stream& stream) {
   if (bytes == 0) return nullptr;
   if constexpr (kHasCuda) {
     if (stream.is_cuda()) return cuda_backend::allocate(bytes, stream);
   }
-  return ::operator new(bytes, kCacheLine);
+  void* memory = ::operator new(bytes, kCacheLine);
+  prefer_huge_pages(memory, bytes);
+  return memory;
 }
 
 void deallocate(void* memory, const Stream& stream) noexcept {
