@@ -16,7 +16,7 @@ using graph::FreeMask;
 using graph::Index;
 
 /// Below this many observations, launches cost a GPU more than the whole job costs the CPU.
-constexpr std::size_t kLeastObservationsForGpu = 1500;
+constexpr std::size_t kLeastObservationsForGpu = 1000;
 
 void check_sizes(const Bundle& bundle) {
   const std::size_t views = bundle.cam_from_world.size();

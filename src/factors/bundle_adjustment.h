@@ -63,6 +63,8 @@ struct BundleSummary {
   std::vector<Matrix<double, kMaxCameraParameters, kMaxCameraParameters>> camera_covariances;
 };
 
+/// The cameras that have observations must be all SIMPLE_RADIAL or all RADIAL. A point behind a
+/// camera counts as its mirror image. A small bundle is adjusted on the CPU, whatever the stream.
 BundleSummary adjust_bundle(const Bundle& bundle, const BundleOptions& options,
                             const Stream& stream);
 

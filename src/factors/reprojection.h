@@ -48,17 +48,25 @@ struct Reprojection : graph::Joins<ViewVariable, CameraVariable<Model>, PointVar
       const Vector<T, kParameters>& camera, const Vec3<T>& point) {
     const Vec3<T> local = view.rotation * point + view.translation;
     using D = Dual<T, kParameters + 3>;
-    const auto lens = graph::split_derivatives(
-        miss(seen, graph::inputs<D>(camera, 0), graph::inputs<D>(local, kParameters)));
+    const Vec2<D> lens =
+        miss(seen, graph::inputs<D>(camera, 0), graph::inputs<D>(local, kParameters));
 
     graph::Linearization<T, 2, kParameters + 9> result;
-    result.residual = lens.residual;
-    const auto by_local = lens.jacobian.template block<2, 3>(0, kParameters);
-    result.jacobian.set_block(0, 0, cross(local, by_local.row(0)).transposed());
-    result.jacobian.set_block(1, 0, cross(local, by_local.row(1)).transposed());
-    result.jacobian.set_block(0, 3, by_local);
-    result.jacobian.set_block(0, 6, lens.jacobian.template block<2, kParameters>(0, 0));
-    result.jacobian.set_block(0, 6 + kParameters, by_local * view.rotation);
+    TIEPOINT_UNROLL
+    for (int row = 0; row < 2; ++row) {
+      const auto& slopes = lens[row].derivatives;
+      const Vec3<T> by_local{slopes[kParameters], slopes[kParameters + 1], slopes[kParameters + 2]};
+      const Vec3<T> by_turn = cross(local, by_local);
+      result.residual[row] = lens[row].value;
+      TIEPOINT_UNROLL
+      for (int i = 0; i < kParameters; ++i) result.jacobian(row, 6 + i) = slopes[i];
+      TIEPOINT_UNROLL
+      for (int i = 0; i < 3; ++i) {
+        result.jacobian(row, i) = by_turn[i];
+        result.jacobian(row, 3 + i) = by_local[i];
+        result.jacobian(row, 6 + kParameters + i) = dot(by_local, view.rotation.col(i));
+      }
+    }
     return result;
   }
 

@@ -17,12 +17,13 @@ struct SlotFindings {
 struct InspectSlot {
   const Index* indices;
   Index set_size;
+  bool checks_order;
   SlotFindings* findings;
 
   TIEPOINT_HD void operator()(std::size_t item) const {
     const auto i = static_cast<Index>(item);
     if (indices[i] >= set_size) atomic_min(findings->out_of_range, i);
-    if (i > 0 && indices[i] < indices[i - 1]) atomic_min(findings->out_of_order, i);
+    if (checks_order && i > 0 && indices[i] < indices[i - 1]) atomic_min(findings->out_of_order, i);
   }
 };
 

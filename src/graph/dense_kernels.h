@@ -23,6 +23,7 @@ struct Strips {
   }
 };
 
+/// Fills the strips, and each part's share of W × whitened_descents.
 struct MultiplyCouplings {
   static constexpr int kGroupSize = 32;
   static constexpr int kLanes = Strips::kLanes;
@@ -34,25 +35,27 @@ struct MultiplyCouplings {
     const Part part = system.parts[item];
     double* strip = strips.values + strips.starts[item];
     group.for_each(Strips::length(part.first_row, part.rows), [&](std::size_t i) { strip[i] = 0; });
-    if (part.rows <= 4) return accumulate<4>(group, part, strip);
-    if (part.rows <= 6) return accumulate<6>(group, part, strip);
-    accumulate<Band::kMostRows>(group, part, strip);
+    if (part.rows <= 4) return accumulate<4>(group, item, strip);
+    if (part.rows <= 6) return accumulate<6>(group, item, strip);
+    accumulate<Band::kMostRows>(group, item, strip);
   }
 
  private:
   /// Rows beyond the band's own repeat its last one, into the strip's padding.
   template <int Rows, class Group>
-  TIEPOINT_INLINE void accumulate(Group& group, const Part& part, double* strip) const {
+  TIEPOINT_INLINE void accumulate(Group& group, std::size_t item, double* strip) const {
+    const Part part = system.parts[item];
     constexpr int kN = Group::kLanes;
     constexpr int kPacks = (Rows + kN - 1) / kN;
     constexpr Index kAhead = 4;
     using T = Wide<double, kN>;
     const Index width = part.first_row + part.rows;
+    Vector<T, kPacks> descent{};
     for (Index at = part.first_edge; at < part.end_edge; ++at) {
       const Edge coming = system.edges[min(at + kAhead, part.end_edge - 1)];
-      for (Index i = coming.landmark_coupling; i < coming.coupling + part.rows + 3; i += 4) {
-        prefetch(system.couplings + i);
-      }
+      prefetch(system.couplings + coming.landmark_coupling,
+               coming.coupling + part.rows - coming.landmark_coupling);
+      prefetch(system.whitened_descents + coming.landmark, 1);
       const Edge edge = system.edges[at];
       const Coupling* own = system.couplings + edge.coupling + part.skipped_rows;
       Matrix<T, kPacks, 3> left;
@@ -62,6 +65,7 @@ struct MultiplyCouplings {
           return own[min<std::size_t>(row, part.rows - 1)].weights[i % 3];
         }));
       }
+      descent += left * system.whitened_descents[edge.landmark].template cast<T>();
       const Coupling* others = system.couplings + edge.landmark_coupling;
       group.sync();
       group.for_each(static_cast<Index>(own - others) + part.rows, [&](Index i) {
@@ -78,12 +82,17 @@ struct MultiplyCouplings {
           Strips::pack<kN>(width, k, other.row).store(strip, sums[k]);
       });
     }
+    if (group.rank() != 0) return;
+    TIEPOINT_UNROLL
+    for (int k = 0; k < kPacks; ++k) {
+      Strips::pack<kN>(1, k, 0).store(system.part_sums[item].entries, descent[k]);
+    }
   }
 };
 
 /// Writes a row of H − W Wᵀ, and its right-hand side, into zeroed tiles.
 struct AssembleRow {
-  static constexpr int kGroupSize = 512;
+  static constexpr int kGroupSize = 1024;
   static constexpr int kLanes = Strips::kLanes;
   static constexpr std::size_t kGrain = 32;
   SchurView system;
@@ -102,10 +111,19 @@ struct AssembleRow {
     group.for_each(row + 1, [&](Index col) {
       const double* values =
           first + Strips::pack<kN>(band.first_row + band.rows, within / kN, col).first;
+      // Several loads at once, as a variable that many views share has hundreds of parts.
+      constexpr Index kAtOnce = 16;
+      const Index parts = band.end_part - band.first_part;
       double sum = 0;
-      for (Index part = 0; part < band.end_part - band.first_part; ++part) {
-        sum -= values[part * stride];
+      Index part = 0;
+      for (; part + kAtOnce <= parts; part += kAtOnce) {
+        double some[kAtOnce];
+        TIEPOINT_UNROLL
+        for (Index i = 0; i < kAtOnce; ++i) some[i] = values[(part + i) * stride];
+        TIEPOINT_UNROLL
+        for (Index i = 0; i < kAtOnce; ++i) sum -= some[i];
       }
+      for (; part < parts; ++part) sum -= values[part * stride];
       matrix.at(row, col) = sum;
     });
     group.sync();

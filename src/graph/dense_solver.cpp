@@ -6,7 +6,7 @@ namespace {
 
 class DenseSolver final : public LinearSolver {
  public:
-  explicit DenseSolver(const SchurSystem& system)
+  explicit DenseSolver(SchurSystem& system)
       : system_(system), cholesky_(system.ordering().rows(), system.stream()) {
     std::vector<std::size_t> starts{0};
     for (const Part& part : system.edges().host_parts) {
@@ -20,7 +20,7 @@ class DenseSolver final : public LinearSolver {
     const SchurView view = system_.view();
     const Strips strips{strips_.data(), strip_starts_.data()};
     for_each(system_.edges().parts.size(), MultiplyCouplings{view, strips}, system_.stream());
-    for_each(view.rows, AssembleRow{view, strips, system_.descent(), cholesky_.reset()},
+    for_each(view.rows, AssembleRow{view, strips, system_.reduce_descent(), cholesky_.reset()},
              system_.stream());
     return cholesky_.solve();
   }
@@ -31,7 +31,7 @@ class DenseSolver final : public LinearSolver {
   }
 
  private:
-  const SchurSystem& system_;
+  SchurSystem& system_;
   TiledCholesky cholesky_;
   Buffer<std::size_t> strip_starts_;
   Buffer<double> strips_;
@@ -39,7 +39,7 @@ class DenseSolver final : public LinearSolver {
 
 }  // namespace
 
-std::unique_ptr<LinearSolver> make_dense_solver(const SchurSystem& system) {
+std::unique_ptr<LinearSolver> make_dense_solver(SchurSystem& system) {
   return std::make_unique<DenseSolver>(system);
 }
 

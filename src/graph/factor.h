@@ -80,7 +80,8 @@ TIEPOINT_INLINE Linearization<T, Residuals, Columns> split_derivatives(
   TIEPOINT_UNROLL
   for (int row = 0; row < Residuals; ++row) {
     result.residual[row] = duals[row].value;
-    result.jacobian.set_block(row, 0, duals[row].derivatives.transposed());
+    TIEPOINT_UNROLL
+    for (int col = 0; col < Columns; ++col) result.jacobian(row, col) = duals[row].derivatives[col];
   }
   return result;
 }

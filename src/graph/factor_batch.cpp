@@ -9,7 +9,7 @@
 namespace tiepoint::graph {
 namespace {
 
-/// Throws if an index is out of range. Returns whether the last slot's are sorted.
+/// Throws if an index is out of range. Returns whether the landmarks are sorted.
 bool inspect(std::span<const Slot> slots, std::size_t count, const Stream& stream) {
   Buffer<SlotFindings> findings(slots.size(), stream);
   fill_bytes(findings, 0xff, stream);
@@ -19,7 +19,9 @@ bool inspect(std::span<const Slot> slots, std::size_t count, const Stream& strea
       fail("{} factors have {} indices for their variable {}: give one each", count, indices.size(),
            i);
     }
-    for_each(count, InspectSlot{indices.data(), set->size(), findings.data() + i}, stream);
+    for_each(count,
+             InspectSlot{indices.data(), set->size(), set->are_landmarks(), findings.data() + i},
+             stream);
   }
   const std::vector<SlotFindings> found = to_host(findings);
   for (std::size_t i = 0; i < slots.size(); ++i) {

@@ -56,6 +56,8 @@ struct BatchIndex {
 struct LandmarkArrays {
   const FreeMask* free;
   LandmarkBlock* blocks;
+  double damping;
+  const Link* links;  ///< The batch's own.
   const Placement* placements;
   Coupling* couplings;
 };
@@ -71,10 +73,10 @@ class FactorBatch {
 
   /// Writes a cost for each run.
   virtual void evaluate(Version version, double* costs) const = 0;
-  /// At the current state: writes the moments of each run, and adds to the landmarks' blocks.
-  virtual void linearize(double* moments, const LandmarkArrays& arrays) = 0;
-  /// Adds to the couplings, once all batches are linearised.
-  virtual void couple(double damping, const Link* links, const LandmarkArrays& arrays) const = 0;
+  /// At the current state. Writes the moments of each run.
+  virtual void linearize(double* moments) = 0;
+  /// Does nothing without a landmark.
+  virtual void eliminate(EliminationStages stages, const LandmarkArrays& arrays) const = 0;
 
  private:
   BatchIndex index_;
@@ -94,20 +96,16 @@ class Factors final : public FactorBatch {
     for_each(index().run_count(), EvaluateCost<F>{runs(version), costs}, data_.stream());
   }
 
-  void linearize(double* moments, const LandmarkArrays& arrays) override {
+  void linearize(double* moments) override {
     for_each(index().run_count(), Linearize<F>{runs(Version::kCurrent), jacobians_.data(), moments},
              data_.stream());
-    if constexpr (F::kHasLandmark) {
-      for_each(index().landmark_set->size(),
-               SumLandmarkBlocks<F>{by_landmark(arrays), arrays.blocks}, data_.stream());
-    }
   }
 
-  void couple(double damping, const Link* links, const LandmarkArrays& arrays) const override {
+  void eliminate(EliminationStages stages, const LandmarkArrays& arrays) const override {
     if constexpr (F::kHasLandmark) {
       for_each(index().landmark_set->size(),
-               CoupleLandmarks<F>{by_landmark(arrays), arrays.blocks, damping, links,
-                                  arrays.placements, arrays.couplings},
+               EliminateLandmarks<F>{by_landmark(arrays), stages, arrays.blocks, arrays.damping,
+                                     arrays.links, arrays.placements, arrays.couplings},
                data_.stream());
     }
   }

@@ -31,10 +31,17 @@ struct FactorRuns {
   template <class S, class Group, class Body, std::size_t... Slots>
   TIEPOINT_INLINE void visit(Group& group, std::size_t run, Body body,
                              std::index_sequence<Slots...> /*slots*/) const {
+    const std::size_t end = run_starts[run + 1];
     const auto visit_with = [&](const auto&... kept) {
-      group.for_each_pack(run_starts[run], run_starts[run + 1], [&](auto pack) {
+      group.for_each_pack(run_starts[run], end, [&](auto pack) {
         const auto own = gather<S>(pack, data, [](std::size_t i) { return i; });
         if constexpr (F::kHasLandmark) {
+          if constexpr (Group::kLanes > 1) {
+            constexpr std::size_t kAhead = 16;
+            for (std::size_t i = pack.first; i < pack.first + Group::kLanes; ++i) {
+              prefetch(states_of<F::kKeptArity>() + landmarks[min(i + kAhead, end - 1)], 1);
+            }
+          }
           const auto landmark = gather<S>(pack, states_of<F::kKeptArity>(),
                                           [&](std::size_t i) { return landmarks[i]; });
           body(pack, own, kept..., value_of<F::kKeptArity, S>(landmark));
@@ -132,9 +139,13 @@ struct Linearize {
       const auto linear = linearize(arguments...);
       const T weight = pack.keep(sqrt(runs.loss.slope(squared_norm(linear.residual))));
       Matrix<T, F::kResiduals, F::kColumns + 1> rows;
-      rows.set_block(0, 0, linear.jacobian);
-      rows.set_block(0, F::kColumns, -linear.residual);
-      rows *= weight;
+      TIEPOINT_UNROLL
+      for (int row = 0; row < F::kResiduals; ++row) {
+        TIEPOINT_UNROLL
+        for (int col = 0; col < F::kColumns; ++col)
+          rows(row, col) = linear.jacobian(row, col) * weight;
+        rows(row, F::kColumns) = -linear.residual[row] * weight;
+      }
       if constexpr (F::kHasLandmark) store(pack, rows);
       add_moments(rows, sums);
     });
@@ -157,12 +168,14 @@ struct Linearize {
 
   template <int N, class Rows>
   TIEPOINT_INLINE void store(Pack<N> pack, const Rows& rows) const {
-    const auto narrow = rows.template cast<Wide<float, N>>();
-    for (int i = 0; i < pack.size(); ++i) {
-      StoredJacobian<F> jacobian;
+    TIEPOINT_UNROLL
+    for (int i = 0; i < N; ++i) {
+      if (i >= pack.size()) continue;
+      auto& jacobian = jacobians[pack.first + i].entries;
       TIEPOINT_UNROLL
-      for (int k = 0; k < Rows::kSize; ++k) jacobian.entries[k] = lane(narrow[k], i);
-      jacobians[pack.first + i] = jacobian;
+      for (int k = 0; k < Rows::kSize; ++k) {
+        jacobian[k] = lane(convert<float>(rows[k]), i);
+      }
     }
   }
 
@@ -192,59 +205,52 @@ struct LandmarkFactors {
   const StoredJacobian<F>* jacobians;
   const FreeMask* free;
 
-  /// Calls `body(place in the list, jacobian)`.
-  template <class Body>
-  TIEPOINT_INLINE void for_each(std::size_t landmark, Body body) const {
-    constexpr Index kAhead = 16;
-    const Index end = starts[landmark + 1];
-    for (Index place = starts[landmark]; place < end; ++place) {
-      const StoredJacobian<F>* coming = jacobians + factors[min(place + kAhead, count - 1)];
-      prefetch(coming);
-      prefetch(reinterpret_cast<const char*>(coming + 1) - 1);
-      const StoredJacobian<F> jacobian = jacobians[factors[place]];
-      body(place, jacobian);
-    }
+  TIEPOINT_INLINE const StoredJacobian<F>& operator[](Index place) const {
+    return jacobians[factors[place]];
+  }
+
+  TIEPOINT_INLINE void prefetch_after(Index place) const {
+    constexpr Index kAhead = 24;
+    prefetch(&(*this)[min(place + kAhead, count - 1)], 1);
   }
 };
 
-/// Adds a batch's share to each landmark's block.
+/// Couplings need the blocks of all batches. The last batch to add to those does both at once,
+/// while its Jacobians are in the cache.
+struct EliminationStages {
+  bool sums_blocks;
+  bool couples;
+};
+
+/// Adds a batch's share to each landmark's block and couplings. The landmark's columns are whitened
+/// in double precision, so that rounding costs no more for a distant point than for a near one.
 template <class F>
-struct SumLandmarkBlocks {
+struct EliminateLandmarks {
   static constexpr int kLanes = 1;
   LandmarkFactors<F> factors;
+  EliminationStages stages;
   LandmarkBlock* blocks;
-
-  TIEPOINT_HD void operator()(std::size_t landmark) const {
-    LandmarkBlock block = blocks[landmark];
-    const FreeMask free = factors.free[landmark];
-    factors.for_each(landmark, [&](Index /*place*/, const StoredJacobian<F>& jacobian) {
-      TIEPOINT_UNROLL
-      for (int row = 0; row < F::kResiduals; ++row) {
-        const Vec3d slopes = jacobian.landmark_row(row, free);
-        block.hessian += slopes * slopes.transposed();
-        block.descent += slopes * jacobian.entries(row, F::kColumns);
-      }
-    });
-    blocks[landmark] = block;
-  }
-};
-
-/// Adds a batch's share to each landmark's couplings. The landmark's columns are whitened in double
-/// precision, so that rounding the rest costs no more for a distant point than for a near one.
-template <class F>
-struct CoupleLandmarks {
-  static constexpr int kLanes = 1;
-  LandmarkFactors<F> factors;
-  const LandmarkBlock* blocks;
   double damping;
   const Link* links;  ///< kKeptArity for each place in the list.
   const Placement* placements;
   Coupling* couplings;
 
   TIEPOINT_HD void operator()(std::size_t landmark) const {
-    const auto factor = blocks[landmark].factor(damping);
+    LandmarkBlock block = blocks[landmark];
     const FreeMask free = factors.free[landmark];
-    factors.for_each(landmark, [&](Index place, const StoredJacobian<F>& jacobian) {
+    const Index first = factors.starts[landmark];
+    const Index end = factors.starts[landmark + 1];
+    if (stages.sums_blocks) {
+      for (Index place = first; place < end; ++place) {
+        factors.prefetch_after(place);
+        add(factors[place], free, block);
+      }
+      blocks[landmark] = block;
+    }
+    if (!stages.couples) return;
+    const auto factor = block.factor(damping);
+    for (Index place = first; place < end; ++place) {
+      const StoredJacobian<F> jacobian = factors[place];
       Matrix<float, 3, F::kResiduals> whitened;
       TIEPOINT_UNROLL
       for (int row = 0; row < F::kResiduals; ++row) {
@@ -252,10 +258,23 @@ struct CoupleLandmarks {
             0, row, factor.solve_lower(jacobian.landmark_row(row, free)).template cast<float>());
       }
       couple<0>(links + std::size_t{place} * F::kKeptArity, whitened, jacobian);
-    });
+    }
   }
 
  private:
+  TIEPOINT_INLINE static void add(const StoredJacobian<F>& jacobian, FreeMask free,
+                                  LandmarkBlock& block) {
+    TIEPOINT_UNROLL
+    for (int row = 0; row < F::kResiduals; ++row) {
+      const Vec3d slopes = jacobian.landmark_row(row, free);
+      TIEPOINT_UNROLL
+      for (int i = 0; i < Mat3d::kSize; ++i) {
+        if (i % 3 <= i / 3) block.hessian[i] += slopes[i / 3] * slopes[i % 3];
+      }
+      block.descent += slopes * jacobian.entries(row, F::kColumns);
+    }
+  }
+
   template <int Slot>
   TIEPOINT_INLINE void couple(const Link* own_links,
                               const Matrix<float, 3, F::kResiduals>& whitened,

@@ -12,7 +12,6 @@
   TIEPOINT_KERNEL(::tiepoint::graph::Linearize<__VA_ARGS__>)
 
 /// For a factor whose last variable is a landmark.
-#define TIEPOINT_LANDMARK_FACTOR(...)                                 \
-  TIEPOINT_FACTOR(__VA_ARGS__);                                       \
-  TIEPOINT_KERNEL(::tiepoint::graph::SumLandmarkBlocks<__VA_ARGS__>); \
-  TIEPOINT_KERNEL(::tiepoint::graph::CoupleLandmarks<__VA_ARGS__>)
+#define TIEPOINT_LANDMARK_FACTOR(...) \
+  TIEPOINT_FACTOR(__VA_ARGS__);       \
+  TIEPOINT_KERNEL(::tiepoint::graph::EliminateLandmarks<__VA_ARGS__>)

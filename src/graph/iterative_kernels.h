@@ -8,7 +8,27 @@ namespace tiepoint::graph {
 using BandMatrix = Matrix<double, Band::kMostRows, Band::kMostRows>;
 using PackedBandMatrix = Vector<double, packed_index(Band::kMostRows, 0)>;
 
-/// Each part's share of its band's diagonal block of W Wᵀ.
+/// A thread's share of a part's rows of W u.
+struct PartSum {
+  BandVector rows{};
+
+  TIEPOINT_INLINE void add(const Part& part, const Coupling* couplings, const Vec3f& u) {
+    TIEPOINT_UNROLL
+    for (Index i = 0; i < Band::kMostRows; ++i) {
+      if (i < part.rows) rows.entries[i] += dot(Coupling(couplings[i]).weights, u);
+    }
+  }
+};
+
+/// Sums a vector over a group, into `total`.
+template <class Group, int N>
+TIEPOINT_INLINE void store_sum(Group& group, Vector<double, N> partial, Vector<double, N>& total) {
+  TIEPOINT_UNROLL
+  for (int i = 0; i < N; ++i) partial[i] = group.sum(partial[i]);
+  if (group.rank() == 0) total = partial;
+}
+
+/// Each part's share of its band's diagonal block of W Wᵀ, and of W × whitened_descents.
 struct SquareCouplings {
   static constexpr int kGroupSize = 32;
   static constexpr int kLanes = 1;
@@ -19,8 +39,10 @@ struct SquareCouplings {
   TIEPOINT_HD void operator()(Group& group, std::size_t item) const {
     const Part part = system.parts[item];
     PackedBandMatrix partial{};
-    system.for_each_edge(group, part, [&](Index /*landmark*/, const Coupling* couplings) {
-      Vec3d rows[Band::kMostRows];
+    PartSum descent;
+    system.for_each_edge(group, part, [&](Index landmark, const Coupling* couplings) {
+      descent.add(part, couplings, system.whitened_descents[landmark]);
+      Vec3d rows[Band::kMostRows]{};
       TIEPOINT_UNROLL
       for (Index a = 0; a < Band::kMostRows; ++a) {
         if (a >= part.rows) continue;
@@ -29,9 +51,8 @@ struct SquareCouplings {
         for (Index b = 0; b <= a; ++b) partial.entries[packed_index(a, b)] += dot(rows[a], rows[b]);
       }
     });
-    TIEPOINT_UNROLL
-    for (double& entry : partial.entries) entry = group.sum(entry);
-    if (group.rank() == 0) squares[item] = partial;
+    store_sum(group, partial, squares[item]);
+    store_sum(group, descent.rows, system.part_sums[item]);
   }
 };
 
@@ -102,21 +123,41 @@ struct ProjectDirection {
   }
 };
 
+/// Each part's share of W u.
+struct GatherParts {
+  static constexpr int kGroupSize = 128;
+  static constexpr int kLanes = 1;
+  SchurView system;
+  const SearchState* state;
+  const Vec3f* u;
+
+  template <class Group>
+  TIEPOINT_HD void operator()(Group& group, std::size_t item) const {
+    if (state->is_done) return;
+    const Part part = system.parts[item];
+    PartSum partial;
+    system.for_each_edge(group, part, [&](Index landmark, const Coupling* couplings) {
+      partial.add(part, couplings, u[landmark]);
+    });
+    store_sum(group, partial.rows, system.part_sums[item]);
+  }
+};
+
 /// product = H direction − W u
 struct MultiplyRow {
-  static constexpr int kGroupSize = 32;
+  static constexpr int kGroupSize = 128;
   static constexpr std::size_t kGrain = 1024;
   SchurView system;
   const SearchState* state;
   const float* direction;
-  const BandVector* part_sums;
+
   double* product;
 
   template <class Group>
   TIEPOINT_HD void operator()(Group& group, std::size_t item) const {
     if (state->is_done) return;
     const auto row = static_cast<Index>(item);
-    double partial = -system.share_of_parts(group, row, part_sums);
+    double partial = -system.share_of_parts(group, row);
     system.hessian.for_each_entry(group, row, system.damping, [&](Index col, double value) {
       partial += value * direction[col];
     });

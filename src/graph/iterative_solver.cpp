@@ -7,7 +7,7 @@ namespace {
 
 class IterativeSolver final : public LinearSolver {
  public:
-  explicit IterativeSolver(const SchurSystem& system)
+  explicit IterativeSolver(SchurSystem& system)
       : system_(system),
         stream_(system.stream()),
         squares_(system.edges().parts.size(), stream_),
@@ -17,15 +17,14 @@ class IterativeSolver final : public LinearSolver {
         residual_(solution_.size(), stream_),
         product_(solution_.size(), stream_),
         direction_(solution_.size(), stream_),
-        projected_(system.landmark_count(), stream_),
-        part_sums_(squares_.size(), stream_) {
+        projected_(system.landmark_count(), stream_) {
     fill_bytes(state_, 0, stream_);
   }
 
   const double* solve(double tolerance) override {
     constexpr int kMostIterations = 500;
     prepare();
-    search(system_.descent(), tolerance, kMostIterations);
+    search(system_.reduce_descent(), tolerance, kMostIterations);
     return solution_.data();
   }
 
@@ -67,17 +66,14 @@ class IterativeSolver final : public LinearSolver {
     for (int i = 1; i <= most_iterations; ++i) {
       for_each(projected_.size(),
                ProjectDirection{view, state, direction_.data(), projected_.data()}, stream_);
-      for_each(part_sums_.size(),
-               GatherParts{view, projected_.data(), part_sums_.data(), &state->is_done}, stream_);
-      for_each(view.rows,
-               MultiplyRow{view, state, direction_.data(), part_sums_.data(), product_.data()},
-               stream_);
+      for_each(squares_.size(), GatherParts{view, state, projected_.data()}, stream_);
+      for_each(view.rows, MultiplyRow{view, state, direction_.data(), product_.data()}, stream_);
       for_each(1, advance, stream_);
       if (i % kIterationsBetweenLooks == 0 && fetch(&state->is_done, stream_)) break;
     }
   }
 
-  const SchurSystem& system_;
+  SchurSystem& system_;
   Stream stream_;
   Buffer<PackedBandMatrix> squares_;
   Buffer<BandMatrix> inverses_;
@@ -87,12 +83,11 @@ class IterativeSolver final : public LinearSolver {
   Buffer<double> product_;
   Buffer<float> direction_;
   Buffer<Vec3f> projected_;
-  Buffer<BandVector> part_sums_;
 };
 
 }  // namespace
 
-std::unique_ptr<LinearSolver> make_iterative_solver(const SchurSystem& system) {
+std::unique_ptr<LinearSolver> make_iterative_solver(SchurSystem& system) {
   return std::make_unique<IterativeSolver>(system);
 }
 

@@ -1,6 +1,7 @@
 // The records that the optimiser's kernels share.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 #include "core/cholesky.h"
@@ -26,7 +27,7 @@ struct Placement {
 
 /// A landmark's own block of the normal equations. Missing and fixed coordinates are zero.
 struct LandmarkBlock {
-  Mat3d hessian;
+  Mat3d hessian;  ///< Its lower triangle.
   Vec3d descent;  ///< Minus the gradient.
 
   /// The factor L of the block, with its diagonal raised by the share `damping`.
@@ -68,9 +69,13 @@ TIEPOINT_INLINE constexpr Index moment_count(Index kept_columns) {
 }
 
 /// Asks the CPU for memory that a loop will soon reach through an index.
-TIEPOINT_INLINE void prefetch([[maybe_unused]] const void* address) {
+template <class T>
+TIEPOINT_INLINE void prefetch([[maybe_unused]] const T* first, [[maybe_unused]] std::size_t count) {
 #ifndef __CUDA_ARCH__
-  __builtin_prefetch(address);
+  constexpr std::size_t kCacheLine = 64;
+  const auto* bytes = reinterpret_cast<const char*>(first);
+  for (std::size_t i = 0; i < count * sizeof(T); i += kCacheLine) __builtin_prefetch(bytes + i);
+  __builtin_prefetch(bytes + count * sizeof(T) - 1);
 #endif
 }
 

@@ -25,9 +25,9 @@ class LinearSolver {
 };
 
 /// Forms the reduced matrix and factorises it: memory grows as the square of the rows.
-std::unique_ptr<LinearSolver> make_dense_solver(const SchurSystem& system);
+std::unique_ptr<LinearSolver> make_dense_solver(SchurSystem& system);
 
 /// Conjugate gradients that never form it, preconditioned with its diagonal blocks.
-std::unique_ptr<LinearSolver> make_iterative_solver(const SchurSystem& system);
+std::unique_ptr<LinearSolver> make_iterative_solver(SchurSystem& system);
 
 }  // namespace tiepoint::graph

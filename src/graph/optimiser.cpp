@@ -18,7 +18,7 @@ bool is_dense_faster(const SchurSystem& system) {
          (rows <= 4096 && rows * rows * rows <= 1e4 * system.edges().coupling_count);
 }
 
-std::unique_ptr<LinearSolver> make_solver(const SchurSystem& system, Method method) {
+std::unique_ptr<LinearSolver> make_solver(SchurSystem& system, Method method) {
   if (method == Method::kIterative || (method == Method::kAutomatic && !is_dense_faster(system))) {
     return make_iterative_solver(system);
   }
@@ -133,7 +133,7 @@ Summary Optimiser::minimise(const Options& options) {
       has_moved = true;
       last_share = gain / cost;
       cost = trial.cost;
-      if (gain > negligible) {
+      if (max(gain, trial.predicted_gain) > negligible) {
         damping.accept(gain / trial.predicted_gain);
       } else if (!damping.drop_needless()) {
         return finish(Outcome::kConverged);

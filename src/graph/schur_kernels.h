@@ -19,6 +19,8 @@ struct SchurView {
   const Part* parts;
   const Band* bands;
   const Index* band_of_row;
+  const Vec3f* whitened_descents;  ///< Of the landmarks: L⁻¹ × descent.
+  BandVector* part_sums;           ///< Each part's share of the latest product W u.
 
   /// A landmark's entries of Wᵀ x, for all the group's threads.
   template <class Group, class T>
@@ -37,54 +39,22 @@ struct SchurView {
   TIEPOINT_INLINE void for_each_edge(Group& group, const Part& part, Body body) const {
     constexpr Index kAhead = 12;
     group.for_each(part.end_edge - part.first_edge, [&](Index i) {
-      const Coupling* coming =
-          couplings + edges[min(part.first_edge + i + kAhead, part.end_edge - 1)].coupling;
-      prefetch(coming);
-      prefetch(coming + part.rows - 1);
+      const Edge coming = edges[min(part.first_edge + i + kAhead, part.end_edge - 1)];
+      prefetch(couplings + coming.coupling + part.skipped_rows, part.rows);
       const Edge edge = edges[part.first_edge + i];
       body(edge.landmark, couplings + edge.coupling + part.skipped_rows);
     });
   }
 
-  /// This thread's share of a row of W u, from what GatherParts wrote.
+  /// This thread's share of a row of W u.
   template <class Group>
-  TIEPOINT_INLINE double share_of_parts(Group& group, Index row, const BandVector* sums) const {
+  TIEPOINT_INLINE double share_of_parts(Group& group, Index row) const {
     const Band band = bands[band_of_row[row]];
     double share = 0;
     group.for_each(band.end_part - band.first_part, [&](Index i) {
-      share += sums[band.first_part + i][static_cast<int>(row - band.first_row)];
+      share += part_sums[band.first_part + i][static_cast<int>(row - band.first_row)];
     });
     return share;
-  }
-};
-
-/// Each part's share of W u.
-struct GatherParts {
-  static constexpr int kGroupSize = 128;
-  static constexpr int kLanes = 1;
-  SchurView system;
-  const Vec3f* u;
-  BandVector* sums;
-  const bool* is_idle;  ///< May be null.
-
-  template <class Group>
-  TIEPOINT_HD void operator()(Group& group, std::size_t item) const {
-    if (is_idle != nullptr && *is_idle) return;
-    const Part part = system.parts[item];
-    const auto rows = static_cast<int>(part.rows);
-    BandVector partial{};
-    system.for_each_edge(group, part, [&](Index landmark, const Coupling* couplings) {
-      const Vec3f own = u[landmark];
-      TIEPOINT_UNROLL
-      for (int i = 0; i < Band::kMostRows; ++i) {
-        if (i < rows) partial[i] += dot(Coupling(couplings[i]).weights, own);
-      }
-    });
-    TIEPOINT_UNROLL
-    for (int i = 0; i < Band::kMostRows; ++i) {
-      if (i < rows) partial[i] = group.sum(partial[i]);
-    }
-    if (group.rank() == 0) sums[item] = partial;
   }
 };
 
@@ -103,12 +73,11 @@ struct ReduceDescent {
   static constexpr int kGroupSize = 32;
   static constexpr std::size_t kGrain = 1024;
   SchurView system;
-  const BandVector* sums;
   double* reduced;
 
   template <class Group>
   TIEPOINT_HD void operator()(Group& group, std::size_t row) const {
-    const double total = group.sum(system.share_of_parts(group, static_cast<Index>(row), sums));
+    const double total = group.sum(system.share_of_parts(group, static_cast<Index>(row)));
     if (group.rank() == 0) reduced[row] = system.hessian.descent(row) - total;
   }
 };

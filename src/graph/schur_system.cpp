@@ -21,24 +21,33 @@ SchurSystem::SchurSystem(const Graph& graph)
       gains_(landmark_count() + ordering_.rows(), stream()) {}
 
 void SchurSystem::linearize() {
-  fill_bytes(blocks_, 0, stream());
   for (std::size_t i = 0; i < graph_.batches().size(); ++i) {
-    graph_.batches()[i]->linearize(hessian_.moments(i), landmark_arrays());
+    graph_.batches()[i]->linearize(hessian_.moments(i));
   }
   hessian_.assemble();
 }
 
 void SchurSystem::eliminate(double damping) {
   damping_ = damping;
-  for (std::size_t i = 0; i < graph_.batches().size(); ++i) {
-    graph_.batches()[i]->couple(damping, edges_.links.data() + edges_.first_links[i],
-                                landmark_arrays());
-  }
+  fill_bytes(blocks_, 0, stream());
+  const auto batches = graph_.batches();
+  const auto run = [&](std::size_t batch, EliminationStages stages) {
+    batches[batch]->eliminate(stages, {landmark_free_.data(), blocks_.data(), damping,
+                                       edges_.links.data() + edges_.first_links[batch],
+                                       ordering_.device_placements(), couplings_.data()});
+  };
+  // Links expect the batches to couple in their order.
+  std::size_t first = 0;
+  while (first < batches.size() && batches[first]->index().landmark_set == nullptr) ++first;
+  for (std::size_t i = batches.size(); i-- > first;) run(i, {true, i == first});
+  for (std::size_t i = first + 1; i < batches.size(); ++i) run(i, {false, true});
   for_each(landmark_count(), WhitenDescents{blocks_.data(), damping, whitened_descents_.data()},
            stream());
-  for_each(part_sums_.size(),
-           GatherParts{view(), whitened_descents_.data(), part_sums_.data(), nullptr}, stream());
-  for_each(descent_.size(), ReduceDescent{view(), part_sums_.data(), descent_.data()}, stream());
+}
+
+const double* SchurSystem::reduce_descent() {
+  for_each(descent_.size(), ReduceDescent{view(), descent_.data()}, stream());
+  return descent_.data();
 }
 
 Step SchurSystem::back_substitute(const double* row_steps, double* gain) {
@@ -51,7 +60,7 @@ Step SchurSystem::back_substitute(const double* row_steps, double* gain) {
   return {row_steps, landmark_steps_.data()};
 }
 
-SchurView SchurSystem::view() const {
+SchurView SchurSystem::view() {
   return {.rows = ordering_.rows(),
           .damping = damping_,
           .hessian = hessian_.view(),
@@ -60,11 +69,9 @@ SchurView SchurSystem::view() const {
           .edges = edges_.by_variable.data(),
           .parts = edges_.parts.data(),
           .bands = edges_.bands.data(),
-          .band_of_row = edges_.band_of_row.data()};
-}
-
-LandmarkArrays SchurSystem::landmark_arrays() {
-  return {landmark_free_.data(), blocks_.data(), ordering_.device_placements(), couplings_.data()};
+          .band_of_row = edges_.band_of_row.data(),
+          .whitened_descents = whitened_descents_.data(),
+          .part_sums = part_sums_.data()};
 }
 
 }  // namespace tiepoint::graph

@@ -18,6 +18,10 @@ class SchurSystem {
   /// Raises the diagonal by the share `damping`, and eliminates the landmarks.
   void eliminate(double damping);
 
+  /// The right-hand side of the reduced system. A solver first writes each part's share of
+  /// W × whitened_descents to part_sums, in a pass over the couplings that it makes anyway.
+  const double* reduce_descent();
+
   /// Completes a solution of the reduced system, and writes the fall in cost that it promises.
   Step back_substitute(const double* row_steps, double* gain);
 
@@ -25,13 +29,9 @@ class SchurSystem {
   [[nodiscard]] const Ordering& ordering() const { return ordering_; }
   [[nodiscard]] const Edges& edges() const { return edges_; }
   [[nodiscard]] std::size_t landmark_count() const { return blocks_.size(); }
-  [[nodiscard]] SchurView view() const;
-  /// The right-hand side of the reduced system.
-  [[nodiscard]] const double* descent() const { return descent_.data(); }
+  [[nodiscard]] SchurView view();
 
  private:
-  LandmarkArrays landmark_arrays();
-
   const Graph& graph_;
   Ordering ordering_;
   Hessian hessian_;

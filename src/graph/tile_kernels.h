@@ -45,12 +45,31 @@ struct TileKernel {
   static constexpr int kGroupSize = 256;
   static constexpr int kLanes = 4;
   struct Shared {
-    Tile tile;
+    Tile left;
+    Tile right;
   };
 
-  /// c = a bᵀ, or c −= a bᵀ.
+  /// c = a bᵀ, or c −= a bᵀ. Without Subtract, c may be a. The group may use c afterwards.
   template <bool Subtract, class Group>
   TIEPOINT_INLINE static void multiply(Group& group, const Tile& a, const Tile& b, Tile& c) {
+    if constexpr (Subtract && Group::kSize == 1) {
+      multiply_patches<Subtract>(group, a, b, c);
+    } else {
+      Shared& near = group.shared();
+      group.for_each(Tile::kSize, [&](int i) {
+        near.left.entries[i] = a.entries[i];
+        near.right.entries[i] = b.entries[i];
+      });
+      group.sync();
+      multiply_patches<Subtract>(group, near.left, near.right, c);
+      group.sync();
+    }
+  }
+
+ private:
+  template <bool Subtract, class Group>
+  TIEPOINT_INLINE static void multiply_patches(Group& group, const Tile& a, const Tile& b,
+                                               Tile& c) {
     using Rows = Pack<Group::kLanes>;
     constexpr int kPacks = Group::kLanes > 1 ? 2 : 1;
     constexpr int kRows = kPacks * Group::kLanes;
@@ -76,16 +95,6 @@ struct TileKernel {
       }
     });
   }
-
-  /// a = a bᵀ
-  template <class Group>
-  TIEPOINT_INLINE static void multiply_in_place(Group& group, Tile& a, const Tile& b) {
-    Tile& copy = group.shared().tile;
-    group.for_each(Tile::kSize, [&](int i) { copy.entries[i] = a.entries[i]; });
-    group.sync();
-    multiply<false>(group, copy, b, a);
-    group.sync();
-  }
 };
 
 struct PadTiles {
@@ -100,6 +109,7 @@ struct PadTiles {
 /// Subtracts the column of tiles before `first` from all that follows, and finishes tile
 /// (first, first). A matrix that is not positive definite leaves NaN there.
 struct UpdateTrailingTiles : TileKernel {
+  static constexpr std::size_t kGrain = 8;
   TileView matrix;
   Index first;
 
@@ -121,17 +131,20 @@ struct UpdateTrailingTiles : TileKernel {
   /// the transposed inverse of the unit factor so far.
   template <class Group>
   TIEPOINT_INLINE static void invert_factor(Group& group, Tile& tile) {
-    Tile& work = group.shared().tile;
+    Tile& work = group.shared().left;
     const auto for_each_entry = [&](auto body) {
       group.sync();
       group.for_each(Index{Tile::kSize}, [&](Index i) { body(i % kTileSide, i / kTileSide); });
     };
     for_each_entry([&](Index row, Index col) { work(row, col) = row >= col ? tile(row, col) : 0; });
     for (Index pivot = 0; pivot + 1 < kTileSide; ++pivot) {
-      for_each_entry([&](Index row, Index col) {
-        if (col <= pivot || (row > pivot && row < col)) return;
-        const double ratio = work(col, pivot) * (1 / work(pivot, pivot));
-        work(row, col) -= row == pivot ? ratio : ratio * work(row, pivot);
+      group.sync();
+      const double inverse = 1 / work(pivot, pivot);
+      group.for_each((kTileSide - 1 - pivot) * kTileSide, [&](Index i) {
+        const Index row = i % kTileSide;
+        const Index col = pivot + 1 + i / kTileSide;
+        if (row > pivot && row < col) return;
+        work(row, col) -= work(col, pivot) * inverse * (row == pivot ? 1 : work(row, pivot));
       });
     }
     for_each_entry([&](Index row, Index col) {
@@ -143,13 +156,14 @@ struct UpdateTrailingTiles : TileKernel {
 
 /// Finishes the tiles below (col, col).
 struct SolvePanelTiles : TileKernel {
+  static constexpr std::size_t kGrain = 8;
   TileView matrix;
   Index col;
 
   template <class Group>
   TIEPOINT_HD void operator()(Group& group, std::size_t item) const {
-    multiply_in_place(group, matrix.tile(col + 1 + static_cast<Index>(item), col),
-                      matrix.tile(col, col));
+    Tile& tile = matrix.tile(col + 1 + static_cast<Index>(item), col);
+    multiply<false>(group, tile, matrix.tile(col, col), tile);
   }
 };
 
@@ -212,8 +226,7 @@ struct InvertFactorTiles : TileKernel {
       for (Index k = row; k < col; ++k) {
         multiply<true>(group, inverse.tile(k, row), matrix.tile(first + col, first + k), tile);
       }
-      group.sync();
-      multiply_in_place(group, tile, matrix.tile(first + col, first + col));
+      multiply<false>(group, tile, matrix.tile(first + col, first + col), tile);
     }
   }
 };

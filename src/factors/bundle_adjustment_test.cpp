@@ -1,0 +1,328 @@
+#include "factors/bundle_adjustment.h"
+
+#include <gtest/gtest.h>
+
+#include <Eigen/Cholesky>
+#include <algorithm>
+#include <chrono>
+#include <cstdio>
+#include <fstream>
+#include <limits>
+
+#include "compute/threads.h"
+#include "factors/reprojection.h"
+#include "factors/test_scene.h"
+#include "testing/support.h"
+#include "tiepoint/error.h"
+
+namespace tiepoint {
+namespace {
+
+using AdjustBundle = DeviceTest;
+TIEPOINT_ON_EACH_DEVICE(AdjustBundle);
+
+BundleOptions tight(double loss_scale = 0) { return {100, 1e-12, loss_scale, false, {}}; }
+
+template <class T>
+bool same_bits(const std::vector<T>& a, const std::vector<T>& b) {
+  return std::ranges::equal(std::as_bytes(std::span(a)), std::as_bytes(std::span(b)));
+}
+
+bool same_state(const TestScene& a, const TestScene& b) {
+  return same_bits(a.poses, b.poses) && same_bits(a.points, b.points) &&
+         std::ranges::equal(a.cameras, b.cameras, {}, &Camera::parameters, &Camera::parameters);
+}
+
+TestScene disturbed(const TestSceneShape& shape) {
+  TestScene scene(shape);
+  scene.disturb();
+  return scene;
+}
+
+/// By central differences: of the pixel, by the view's step, the camera and the point.
+Matrix<double, 2, 13> numeric_jacobian(const TestScene& scene, const BundleObservation& seen) {
+  const auto pixel_after = [&](const Vector<double, 13>& step) {
+    Camera camera = scene.cameras[scene.camera_of_view[seen.view]];
+    for (int i = 0; i < 4; ++i) camera.parameters[i] += step[6 + i];
+    return project(camera, ViewVariable::retract(scene.poses[seen.view], step.block<6, 1>(0, 0)) *
+                               (scene.points[seen.point] + step.block<3, 1>(10, 0)));
+  };
+  Matrix<double, 2, 13> jacobian;
+  for (int i = 0; i < 13; ++i) {
+    Vector<double, 13> step{};
+    step[i] = i >= 6 && i < 10 ? 1 : 1e-5;  // The pixel is linear in each parameter of the camera.
+    jacobian.set_block(0, i, (pixel_after(step) - pixel_after(-step)) / (2 * step[i]));
+  }
+  return jacobian;
+}
+
+/// The whole normal equations: views, cameras, points. The first view and one coordinate of the
+/// second hold the gauge.
+struct DenseOracle {
+  explicit DenseOracle(const TestScene& scene) : first_camera(6 * scene.poses.size()) {
+    const std::size_t first_point = first_camera + 4 * scene.cameras.size();
+    const std::size_t size = first_point + 3 * scene.points.size();
+    Eigen::MatrixXd hessian = Eigen::MatrixXd::Zero(size, size);
+    descent = Eigen::VectorXd::Zero(size);
+    for (const BundleObservation& seen : scene.observations) {
+      const auto jacobian = numeric_jacobian(scene, seen) * seen.weight;
+      const Vec2d miss =
+          (seen.pixel.cast<double>() - scene.pixel(seen.view, seen.point)) * seen.weight;
+      cost += squared_norm(miss) / 2;
+      const auto column = [&](int i) -> std::size_t {
+        if (i < 6) return 6 * seen.view + i;
+        return i < 10 ? first_camera + 4 * scene.camera_of_view[seen.view] + i - 6
+                      : first_point + 3 * seen.point + i - 10;
+      };
+      for (int a = 0; a < 13; ++a) {
+        descent[column(a)] += dot(jacobian.col(a), miss);
+        for (int b = 0; b < 13; ++b) {
+          hessian(column(a), column(b)) += dot(jacobian.col(a), jacobian.col(b));
+        }
+      }
+    }
+    for (const int i : {0, 1, 2, 3, 4, 5, 9}) hessian(i, i) *= 2;
+    factor.compute(hessian);
+  }
+
+  [[nodiscard]] double camera_covariance(std::size_t a, std::size_t b) const {
+    Eigen::VectorXd unit = Eigen::VectorXd::Zero(descent.size());
+    unit[first_camera + a] = 1;
+    return Eigen::VectorXd(factor.solve(unit))[first_camera + b];
+  }
+
+  /// How far the optimum still is, in standard deviations.
+  [[nodiscard]] double distance() const {
+    return sqrt(descent.dot(Eigen::VectorXd(factor.solve(descent))));
+  }
+
+  std::size_t first_camera;
+  double cost = 0;
+  Eigen::VectorXd descent;
+  Eigen::LLT<Eigen::MatrixXd> factor;
+};
+
+TEST(Reprojection, DerivativesMatchFiniteDifferences) {
+  using Factor = Reprojection<CameraModel::kSimpleRadial>;
+  const TestScene scene({.points = 20});
+  const auto camera = Lens<CameraModel::kSimpleRadial>::parameters_of(scene.cameras[0]);
+  for (const BundleObservation& seen : scene.observations) {
+    const Vec3d data{seen.pixel[0], seen.pixel[1], 0.5};
+    const auto view = ViewVariable::prepare(scene.poses[seen.view]);
+    const auto linear = Factor::linearize(data, view, camera, scene.points[seen.point]);
+    EXPECT_LT(norm(linear.jacobian - numeric_jacobian(scene, seen) * 0.5), 1e-5);
+    EXPECT_LT(
+        norm(linear.residual - Factor::residual(data, view, camera, scene.points[seen.point])),
+        1e-10);
+  }
+}
+
+TEST_P(AdjustBundle, ReachesTheOptimumAndItsCovariances) {
+  for (const std::uint32_t cameras : {1, 3, 12}) {
+    TestScene scene = disturbed({.cameras = cameras, .points = 220, .mean_track = 6});
+    for (BundleObservation& seen : scene.observations) seen.weight = seen.view % 2 == 0 ? 1 : 0.5F;
+    BundleOptions options = tight();
+    options.wants_camera_covariances = true;
+    const BundleSummary summary = adjust_bundle(scene.bundle(), options, stream());
+    ASSERT_TRUE(summary.succeeded);
+    EXPECT_LE(summary.iterations, 12);
+    const DenseOracle oracle(scene);
+    EXPECT_NEAR(summary.final_cost, oracle.cost, 1e-8);
+    EXPECT_LT(oracle.distance(), 1e-3);
+    for (std::size_t i = 0; i < 16 * cameras; i += 3) {
+      const std::size_t a = i / 4;
+      const std::size_t b = i / 16 * 4 + i % 4;
+      const double scale = sqrt(oracle.camera_covariance(a, a) * oracle.camera_covariance(b, b));
+      EXPECT_NEAR(summary.camera_covariances[i / 16](a % 4, b % 4), oracle.camera_covariance(a, b),
+                  0.01 * scale);
+    }
+  }
+}
+
+TEST_P(AdjustBundle, ReportsThatDrivingStraightLeavesThePrincipalPointOpen) {
+  TestScene scene({.points = 2000});
+  scene.cameras[0].parameters[3] = 0;
+  scene.freedom[0].is_free = {true, true, true, false};
+  const auto deviation = [&] {
+    for (BundleObservation& seen : scene.observations) {
+      seen.pixel = scene.pixel(seen.view, seen.point).cast<float>();
+    }
+    const auto covariance =
+        adjust_bundle(scene.bundle(), {0, 0, 0, true, {}}, stream()).camera_covariances.at(0);
+    EXPECT_EQ(norm(covariance.row(3)), 0);
+    return sqrt(covariance(1, 1));
+  };
+  EXPECT_LT(deviation(), 1);
+  double distance = 6;
+  for (Pose& pose : scene.poses) pose = {{}, {0, 0, distance += 0.5}};
+  EXPECT_GT(deviation(), 30);
+}
+
+TEST_P(AdjustBundle, RecoversTheCameraOfManyViewsByConjugateGradients) {
+  TestScene scene = disturbed({.views = 720, .points = 4000, .noise = 0});
+  const BundleSummary summary = adjust_bundle(scene.bundle(), {12, 1e-4, 0, false, {}}, stream());
+  EXPECT_LT(summary.final_cost, 1e-4);  // What rounding the pixels to float leaves.
+  const Camera truth = TestScene({.points = 0}).cameras[0];
+  for (int i = 0; i < 4; ++i) {
+    EXPECT_NEAR(scene.cameras[0].parameters[i], truth.parameters[i], 1e-3);
+  }
+}
+
+TEST_P(AdjustBundle, ConvergesFarFromTheOrigin) {
+  TestScene near = disturbed({});
+  TestScene far = near;
+  const Vec3d offset{4e6, -5e6, 3e6};
+  for (Vec3d& point : far.points) point += offset;
+  for (Pose& pose : far.poses) pose = pose * Pose{{}, -offset};
+  EXPECT_NEAR(adjust_bundle(far.bundle(), tight(), stream()).final_cost,
+              adjust_bundle(near.bundle(), tight(), stream()).final_cost, 1e-3);
+}
+
+TEST_P(AdjustBundle, ShrugsOffOutliersAndAPointBehindACamera) {
+  TestScene scene = disturbed({});
+  for (std::size_t i = 0; i < scene.observations.size(); i += 20) {
+    scene.observations[i].pixel[i % 3 % 2] += 200;
+  }
+  const BundleObservation& seen = scene.observations[7];
+  scene.points[seen.point] = scene.poses[seen.view].inverse() * Vec3d{0.1, 0.1, -1};
+  ASSERT_TRUE(adjust_bundle(scene.bundle(), {30, 1e-5, 1, false, {}}, stream()).succeeded);
+  EXPECT_NEAR(scene.cameras[0].parameters[0], 1400, 2);
+  for (const Vec3d& point : scene.points) EXPECT_TRUE(std::isfinite(norm(point)));
+}
+
+TEST_P(AdjustBundle, MovesOnlyWhatIsFreeAndObserved) {
+  TestScene scene = disturbed({});
+  scene.freedom[0].is_free = {true, false, true, false};
+  scene.freedom[0].prior[2] = 570;
+  scene.freedom[0].prior_weight[2] = 1e3;
+  scene.cameras.push_back({CameraModel::kOpenCv, 1, 1, {1, 2, 3, 4, 5}});
+  scene.freedom.push_back(scene.freedom[0]);
+  scene.poses.push_back(scene.poses[3]);
+  scene.camera_of_view.push_back(1);
+  scene.points.push_back({1, 2, 3});
+  scene.view_is_fixed.resize(scene.poses.size());
+  scene.view_is_fixed[2] = 1;
+  const TestScene before = scene;
+  ASSERT_TRUE(adjust_bundle(scene.bundle(), tight(), stream()).succeeded);
+  for (std::size_t view = 0; view < scene.poses.size(); ++view) {
+    EXPECT_EQ(same_bits<Pose>({scene.poses[view]}, {before.poses[view]}), view == 2 || view == 12);
+  }
+  EXPECT_TRUE(same_bits<Vec3d>({scene.points.back()}, {before.points.back()}));
+  EXPECT_EQ(scene.cameras[1].parameters, before.cameras[1].parameters);
+  EXPECT_NE(scene.cameras[0].parameters[0], before.cameras[0].parameters[0]);
+  EXPECT_EQ(scene.cameras[0].parameters[1], before.cameras[0].parameters[1]);
+  EXPECT_NEAR(scene.cameras[0].parameters[2], 570, 1e-2);
+}
+
+TEST_P(AdjustBundle, TriangulatesWhenEveryCameraIsFixed) {
+  const TestScene truth({.noise = 0});
+  TestScene scene = truth;
+  scene.points = disturbed({.noise = 0}).points;
+  scene.freedom[0] = {};
+  scene.view_is_fixed.assign(scene.poses.size(), 1);
+  ASSERT_TRUE(adjust_bundle(scene.bundle(), tight(), stream()).succeeded);
+  for (std::size_t i = 0; i < truth.points.size(); ++i) {
+    EXPECT_LT(norm(scene.points[i] - truth.points[i]), 1e-4);
+  }
+}
+
+TEST_P(AdjustBundle, LeavesTheBundleAsItWasOnFailure) {
+  TestScene scene = disturbed({});
+  TestScene before = scene;
+  BundleOptions abandoning = tight();
+  abandoning.on_iteration = [calls = 0]() mutable {
+    if (++calls == 3) throw Error("abandoned");
+  };
+  EXPECT_THROW(adjust_bundle(scene.bundle(), abandoning, stream()), Error);
+  for (const float pixel : {std::numeric_limits<float>::quiet_NaN(), HUGE_VALF}) {
+    scene.observations[5].pixel[0] = pixel;
+    EXPECT_FALSE(adjust_bundle(scene.bundle(), tight(1), stream()).succeeded);
+  }
+  scene.observations = before.observations;
+  scene.observations[5].view = 12;
+  EXPECT_THROW(adjust_bundle(scene.bundle(), tight(), stream()), InputError);
+  scene.observations = before.observations;
+  scene.cameras[0].model = CameraModel::kOpenCv;
+  EXPECT_THROW(adjust_bundle(scene.bundle(), tight(), stream()), InputError);
+  EXPECT_TRUE(same_state(scene, before));
+  EXPECT_TRUE(adjust_bundle({}, {}, stream()).succeeded);
+}
+
+TEST_P(AdjustBundle, GivesTheSameBitsAtAnyThreadCountAndAgreesWithTheCpu) {
+  for (const std::uint32_t views : {30, 400}) {  // A dense solve, and an iterative one.
+    const auto adjusted = [&](int threads, const Stream& on) {
+      TestScene scene = disturbed({.views = views, .points = 3000});
+      with_threads(threads, [&] { adjust_bundle(scene.bundle(), {6, 0, 2, false, {}}, on); });
+      return scene;
+    };
+    const TestScene scene = adjusted(1, stream());
+    EXPECT_TRUE(same_state(scene, adjusted(2, stream())));
+    if (!stream().is_cuda()) continue;
+    EXPECT_NEAR(scene.cameras[0].parameters[0], adjusted(0, {}).cameras[0].parameters[0], 1e-2);
+  }
+}
+
+// The figures in docs/optimiser.md. The second of two runs finds the memory pool warm.
+TEST_P(AdjustBundle, DISABLED_PrintTimes) {
+  for (const TestSceneShape& shape : {TestSceneShape{12, 1, 600},
+                                      {128, 1, 82'000, 5.5},
+                                      {300, 300, 30'000, 12},
+                                      {2000, 1, 900'000, 5.5}}) {
+    if (shape.views > 1000 && !stream().is_cuda()) continue;
+    const TestScene start = disturbed(shape);
+    for (int run = 0; run < 2; ++run) {
+      TestScene scene = start;
+      using Clock = std::chrono::steady_clock;
+      std::vector<Clock::time_point> times{Clock::now()};
+      const BundleOptions options{20, 1e-4, 2, false, [&] { times.push_back(Clock::now()); }};
+      const BundleSummary summary = adjust_bundle(scene.bundle(), options, stream());
+      const std::chrono::duration<double, std::milli> total = Clock::now() - times[0];
+      ASSERT_TRUE(summary.succeeded);
+      const double set_up = decltype(total)(times[1] - times[0]).count();
+      std::printf("%u views, %zu observations: set-up %.2f ms, then %d iterations of %.2f ms\n",
+                  shape.views, scene.observations.size(), set_up, summary.iterations,
+                  (total.count() - set_up) / summary.iterations);
+    }
+  }
+}
+
+/// A file of "Bundle Adjustment in the Large", whose cameras look down −z with y up.
+TestScene read_bal(const std::filesystem::path& path) {
+  std::ifstream file(path);
+  std::size_t views = 0, points = 0, observations = 0;
+  file >> views >> points >> observations;
+  TestScene scene;
+  scene.observations.resize(observations);
+  for (BundleObservation& seen : scene.observations) {
+    file >> seen.view >> seen.point >> seen.pixel[0] >> seen.pixel[1];
+    seen.pixel[1] *= -1;
+  }
+  for (std::uint32_t view = 0; view < views; ++view) {
+    Vector<double, 9> v;
+    for (double& entry : v.entries) file >> entry;
+    scene.poses.push_back(Pose{{0, {1, 0, 0}}, {}} *
+                          Pose{Rotation::exp(v.block<3, 1>(0, 0)), v.block<3, 1>(3, 0)});
+    scene.cameras.push_back({CameraModel::kRadial, 0, 0, {v[6], 0, 0, v[7], v[8]}});
+    scene.freedom.push_back({.is_free = {true, false, false, true, true}});
+    scene.camera_of_view.push_back(view);
+  }
+  scene.points.resize(points);
+  for (Vec3d& point : scene.points) file >> point[0] >> point[1] >> point[2];
+  return scene;
+}
+
+TEST_P(AdjustBundle, ReachesTheBestKnownCostsOfPublicProblems) {
+  for (const auto& [name, initial, best] :
+       {std::tuple{"bal/problem-49-7776-pre.txt", 850'912.46, 13'344.24},
+        std::tuple{"bal/problem-21-11315-pre.txt", 4'413'239.3, 30'378.64}}) {
+    const auto path = test_data(name);
+    if (!path) GTEST_SKIP() << "TIEPOINT_DATA has no " << name;
+    TestScene scene = read_bal(*path);
+    const BundleSummary summary = adjust_bundle(scene.bundle(), {}, stream());
+    EXPECT_NEAR(summary.initial_cost, initial, 1e-6 * initial);
+    EXPECT_NEAR(summary.final_cost, best, 1e-3 * best) << summary.iterations << " iterations";
+  }
+}
+
+}  // namespace
+}  // namespace tiepoint
