@@ -27,9 +27,9 @@ std::vector<AbsolutePose> estimate_absolute_poses(std::span<const AbsolutePosePr
     searches.push_back(
         {problem.first, problem.count, problem.max_error, problem.key, options.min_inliers});
   }
-  const auto found = run_ransac(searches, data.view(),
-                                {options.max_samples, options.miss_probability, options.seed},
-                                is_inlier.data(), stream);
+  const auto found =
+      run_ransac(searches, data.view(),
+                 {options.max_samples, options.miss_probability, options.seed}, is_inlier, stream);
 
   const std::vector<Vec3d> origins = to_host(anchors);
   std::vector<AbsolutePose> poses(problems.size());

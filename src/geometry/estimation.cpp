@@ -143,7 +143,7 @@ RansacResult<typename Estimator::Model> search(const Buffer<Vec3f>& first,
   CorrespondenceBuffer data(count, stream);
   for_each(1, LayOutBearings{range.data(), first.data(), second.data(), data.view()}, stream);
   return run_ransac<Estimator>({{0, count, max_error, 0, Estimator::kSampleSize + 1}}, data.view(),
-                               sampling_of(options), inliers.data(), stream)[0];
+                               sampling_of(options), inliers.span(), stream)[0];
 }
 
 }  // namespace
@@ -181,7 +181,7 @@ Estimate<Mat3d> estimate_fundamental(std::span<const Vec2d> first, std::span<con
       verify_two_views(std::span(&problem, 1), bearings_of(first, pair.first_lens, stream).span(),
                        bearings_of(second, pair.second_lens, stream).span(),
                        {FundamentalEstimator::kSampleSize + 1, sampling.max_samples,
-                        sampling.miss_probability, sampling.seed},
+                        sampling.miss_probability, sampling.seed, /*allow_distortion=*/false},
                        estimate.inliers.span(), stream)[0];
   // Rounding to single precision left a trace of a third singular value.
   const Vec3d epipole = left_null_vector(found.epipolar);

@@ -6,3 +6,4 @@ TIEPOINT_KERNEL(tiepoint::LayOutBearings);
 TIEPOINT_KERNEL(tiepoint::LayOutPoints);
 TIEPOINT_KERNEL(tiepoint::SelectCorrespondences);
 TIEPOINT_KERNEL(tiepoint::MedianParallax);
+TIEPOINT_KERNEL(tiepoint::CopyMasks);

@@ -104,6 +104,19 @@ struct SelectCorrespondences {
   }
 };
 
+struct CopyMasks {
+  static constexpr int kGroupSize = 128;
+  const IndexRange* ranges;
+  const std::uint8_t* from;
+  std::uint8_t* to;
+
+  template <class Group>
+  TIEPOINT_HD void operator()(Group& group, std::size_t item) const {
+    const std::uint32_t first = ranges[item].first;
+    group.for_each(ranges[item].count, [&](std::uint32_t i) { to[first + i] = from[first + i]; });
+  }
+};
+
 struct PosedRange {
   IndexRange range;
   std::uint32_t inlier_count;

@@ -1,6 +1,7 @@
 // Matches with known truth, for this module's tests.
 #pragma once
 
+#include <algorithm>
 #include <numbers>
 #include <vector>
 
@@ -28,6 +29,7 @@ struct SceneRecipe {
   double baseline = 1;
   Vec3d heading{1, 0, 0};   ///< Roughly, of the second camera.
   double focal_factor = 1;  ///< By which the believed focal length is off.
+  double distortion = 0;    ///< The radial coefficient that nobody knows of.
 };
 
 /// The first camera's frame is the world's. The true matches are those with `is_true`.
@@ -46,7 +48,8 @@ struct TestScene {
     };
     const auto observe = [&](const Vec3d& point) {
       Vec3d ray = normalized(point) + normal_vector(random) * recipe.noise;
-      ray[2] *= recipe.focal_factor;
+      const double radius2 = (square(ray[0]) + square(ray[1])) / square(ray[2]);
+      ray[2] *= recipe.focal_factor / (1 + recipe.distortion * std::min(radius2, 1.0));
       return normalized(ray).cast<float>();
     };
     const Vec3d centre = normalized(recipe.heading + normal_vector(random) * 0.1) * recipe.baseline;

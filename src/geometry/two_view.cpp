@@ -14,17 +14,14 @@ namespace {
 constexpr std::uint32_t kEpipoleSamples = 1024;  // Finds 8% of the matches off a plane.
 constexpr std::uint32_t kPoseSamples = 256;      // Finds half of the inliers.
 
-/// A model explains a pair if it has this share of the pair's inliers.
-bool explains(std::uint32_t count, const TwoViewGeometry& geometry) {
-  return count >= 0.8 * geometry.inlier_count;
-}
-
 /// The stages that all pairs go through together: the free epipolar matrix that decides on the
-/// inliers, a dominant plane that may have misled it, and the pose among the inliers.
+/// inliers, a dominant plane that may have misled it, distortion that may have cost it
+/// matches, and the pose among the inliers.
 class Verification {
  public:
   Verification(std::span<const TwoViewProblem> problems, const Correspondences& matches,
-               const TwoViewOptions& options, std::uint8_t* is_inlier, const Stream& stream)
+               const TwoViewOptions& options, std::span<std::uint8_t> is_inlier,
+               const Stream& stream)
       : problems_(problems),
         matches_(matches),
         options_(options),
@@ -39,6 +36,7 @@ class Verification {
     find_planes();
     complete_planes();
     record_inliers();
+    if (options_.allow_distortion) regain_distorted_matches();
     find_poses();
     return std::move(geometries_);
   }
@@ -62,16 +60,25 @@ class Verification {
     return {max_samples, options_.miss_probability, options_.seed};
   }
 
-  void select(const std::vector<std::size_t>& pairs, const std::uint8_t* mask,
-              std::uint8_t wanted) {
+  /// Whether a model with so many inliers explains a pair about as well as its free matrix.
+  [[nodiscard]] bool explains(std::uint32_t count, std::size_t pair) const {
+    return count >= 0.8 * matrices_[pair].inlier_count;
+  }
+
+  [[nodiscard]] Buffer<IndexRange> ranges_of(const std::vector<std::size_t>& pairs) const {
     std::vector<IndexRange> ranges;
     ranges.reserve(pairs.size());
     for (const std::size_t pair : pairs) {
       ranges.push_back({problems_[pair].first, problems_[pair].count});
     }
-    const auto on_device = to_device(ranges, stream_);
+    return to_device(ranges, stream_);
+  }
+
+  void select(const std::vector<std::size_t>& pairs, const std::uint8_t* mask,
+              std::uint8_t wanted) {
+    const auto ranges = ranges_of(pairs);
     for_each(pairs.size(),
-             SelectCorrespondences{on_device.data(), matches_, mask, wanted, selection_.view()},
+             SelectCorrespondences{ranges.data(), matches_, mask, wanted, selection_.view()},
              stream_);
   }
 
@@ -90,7 +97,7 @@ class Verification {
       searches[i].min_inliers = std::max(options_.min_inliers, matrices_[i].inlier_count / 2);
     }
     planes_ = run_ransac(searches, matches_, sampling(divide_up(options_.max_samples, 4)),
-                         scratch_mask_.data(), stream_);
+                         scratch_mask_.span(), stream_);
   }
 
   /// Gives each pair that has a plane the best matrix that agrees with it, unless its own is
@@ -107,7 +114,7 @@ class Verification {
     }
     select(pairs, scratch_mask_.data(), 0);
     const auto epipoles = run_ransac(searches, selection_.view(), sampling(kEpipoleSamples),
-                                     scratch_mask_.data(), stream_);
+                                     scratch_mask_.span(), stream_);
 
     std::vector<std::size_t> doubtful;
     std::vector<RansacProblem<FundamentalEstimator>> rivals;
@@ -137,9 +144,34 @@ class Verification {
     }
   }
 
+  void regain_distorted_matches() {
+    constexpr std::uint32_t kFewestInliers = 50;  // With fewer, two more unknowns fit outliers.
+    std::vector<std::size_t> pairs;
+    std::vector<RansacProblem<DistortionEstimator>> searches;
+    for (std::size_t i = 0; i < problems_.size(); ++i) {
+      const std::uint32_t inliers = matrices_[i].inlier_count;
+      if (inliers < kFewestInliers) continue;
+      pairs.push_back(i);
+      auto& search = searches.emplace_back(search_of<DistortionEstimator>(i));
+      search.min_inliers = inliers + 4 + inliers / 200;  // More than they gain by chance.
+      search.must_be_significant = false;
+      search.add_start({matrices_[i].model, {}});
+    }
+    const auto found = run_ransac(searches, matches_, sampling(0), scratch_mask_.span(), stream_);
+    std::vector<std::size_t> distorted;
+    for (std::size_t i = 0; i < pairs.size(); ++i) {
+      if (found[i].inlier_count == 0) continue;
+      distorted.push_back(pairs[i]);
+      geometries_[pairs[i]].inlier_count = found[i].inlier_count;
+    }
+    const auto ranges = ranges_of(distorted);
+    for_each(distorted.size(), CopyMasks{ranges.data(), scratch_mask_.data(), is_inlier_.data()},
+             stream_);
+  }
+
   [[nodiscard]] RansacProblem<RelativePoseEstimator> pose_search_of(std::size_t pair) const {
     auto search = search_in_selection<RelativePoseEstimator>(pair, geometries_[pair].inlier_count);
-    if (explains(planes_[pair].inlier_count, geometries_[pair])) {
+    if (explains(planes_[pair].inlier_count, pair)) {
       // If the camera only turned, the homography is that rotation, and five points fix no pose.
       const Mat3f& homography = planes_[pair].model;
       const Mat3f scaled = homography / std::cbrt(determinant(homography));
@@ -157,9 +189,9 @@ class Verification {
       searches.push_back(pose_search_of(i));
     }
     if (pairs.empty()) return;
-    select(pairs, is_inlier_, 1);
+    select(pairs, is_inlier_.data(), 1);
     const auto poses = run_ransac(searches, selection_.view(), sampling(kPoseSamples),
-                                  scratch_mask_.data(), stream_);
+                                  scratch_mask_.span(), stream_);
 
     std::vector<PosedRange> posed(pairs.size());
     for (std::size_t i = 0; i < pairs.size(); ++i) {
@@ -172,7 +204,7 @@ class Verification {
       TwoViewGeometry& geometry = geometries_[pairs[i]];
       const Pose pose = to_pose(poses[i].model);
       geometry.pose_inlier_count = poses[i].inlier_count;
-      geometry.is_essential = explains(poses[i].inlier_count, geometry);
+      geometry.is_essential = explains(poses[i].inlier_count, pairs[i]);
       geometry.second_from_first = {pose.rotation, normalized(pose.translation)};
       geometry.median_parallax = parallaxes[i];
       if (geometry.is_essential) {
@@ -195,7 +227,7 @@ class Verification {
   std::span<const TwoViewProblem> problems_;
   Correspondences matches_;
   TwoViewOptions options_;
-  std::uint8_t* is_inlier_;
+  std::span<std::uint8_t> is_inlier_;
   Stream stream_;
   CorrespondenceBuffer selection_;
   Buffer<std::uint8_t> scratch_mask_;
@@ -216,7 +248,7 @@ std::vector<TwoViewGeometry> verify_two_views(std::span<const TwoViewProblem> pr
   CorrespondenceBuffer matches(first.size(), stream);
   for_each(problems.size(),
            LayOutBearings{ranges.data(), first.data(), second.data(), matches.view()}, stream);
-  return Verification(problems, matches.view(), options, is_inlier.data(), stream).run();
+  return Verification(problems, matches.view(), options, is_inlier, stream).run();
 }
 
 }  // namespace tiepoint

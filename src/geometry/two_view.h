@@ -25,13 +25,13 @@ struct TwoViewGeometry {
   /// Nearly `inlier_count` for a plane or a pure rotation; 0 if it would be below half of that.
   std::uint32_t homography_inlier_count = 0;
   /// secondᵀ · epipolar · first = 0. The essential matrix if `is_essential`; otherwise the matrix
-  /// of rank two that selected the inliers, which also absorbs wrong intrinsics.
+  /// of rank two that fits the most matches, which also absorbs wrong intrinsics.
   Mat3d epipolar{};
 
   // The rest is for calibrated pairs.
   /// The inliers that the pose explains, in front of both cameras or at infinity; 0 without a pose.
   std::uint32_t pose_inlier_count = 0;
-  bool is_essential = false;  ///< Whether those are at least 80% of the inliers.
+  bool is_essential = false;  ///< Whether those are 80% of what the matrix of rank two fits.
   Pose second_from_first;     ///< With a baseline of length 1.
   float median_parallax = 0;  ///< Radians, over the pose's inliers.
 };
@@ -42,6 +42,8 @@ struct TwoViewOptions {
   std::uint32_t max_samples = 4096;  ///< Of seven matches, for one pair.
   float miss_probability = 1e-3F;    ///< Of never drawing a good sample, at which sampling stops.
   std::uint64_t seed = 0;
+  /// Whether matches count that fit `epipolar` only once radial distortion is allowed for.
+  bool allow_distortion = true;
 };
 
 /// `first` and `second` are the unit bearings of the matches; they and `is_inlier` are in the

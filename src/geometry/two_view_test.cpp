@@ -155,6 +155,18 @@ TEST_P(TwoView, LosesNothingToAWrongFocalLength) {
   }
 }
 
+TEST_P(TwoView, LosesLittleToUnknownDistortion) {
+  for (const double distortion : {-0.2, 0.15}) {
+    const Batch batch = Batch({.count = 600, .distortion = distortion}, 50).verify(stream());
+    double kept = 0;
+    for (std::size_t i = 0; i < 50; ++i) {
+      kept += batch.share_kept(i, true) / 50;
+      EXPECT_LT(batch.share_kept(i, false), 0.08);
+    }
+    EXPECT_GT(kept, 0.98) << distortion;
+  }
+}
+
 TEST_P(TwoView, AcceptsFewMatchesIfTheyAgree) {
   EXPECT_EQ(Batch({.count = 16, .inlier_share = 1}, 100).verify(stream()).accepted(), 100);
   EXPECT_GE(Batch({.count = 50, .inlier_share = 0.6}, 100).verify(stream()).accepted(), 97);

@@ -28,12 +28,15 @@ class CorrespondenceBuffer {
   Buffer<float> coordinates_;
 };
 
+template <class Estimator>
+using RansacResults = std::vector<RansacResult<typename Estimator::Model>>;
+
 /// Solves the problems, and writes their ranges of `is_inlier`. Synchronises the stream. The
 /// source file of each estimator instantiates it.
 template <class Estimator>
-std::vector<RansacResult<typename Estimator::Model>> run_ransac(
-    const std::vector<RansacProblem<Estimator>>& problems, const Correspondences& data,
-    const SamplingOptions& options, std::uint8_t* is_inlier, const Stream& stream);
+RansacResults<Estimator> run_ransac(const std::vector<RansacProblem<Estimator>>& problems,
+                                    const Correspondences& data, const SamplingOptions& options,
+                                    std::span<std::uint8_t> is_inlier, const Stream& stream);
 
 inline Pose to_pose(const Affine<float>& model) {
   return {Rotation::from_matrix(model.linear.cast<double>()), model.offset.cast<double>()};

@@ -3,6 +3,7 @@
 namespace tiepoint {
 
 TIEPOINT_RANSAC(FundamentalEstimator);
+TIEPOINT_RANSAC(DistortionEstimator);
 TIEPOINT_RANSAC(EpipoleEstimator);
 
 }  // namespace tiepoint

@@ -4,3 +4,4 @@
 
 TIEPOINT_KERNEL(tiepoint::Ransac<tiepoint::FundamentalEstimator>);
 TIEPOINT_KERNEL(tiepoint::Ransac<tiepoint::EpipoleEstimator>);
+TIEPOINT_KERNEL(tiepoint::Ransac<tiepoint::DistortionEstimator>);

@@ -28,6 +28,11 @@ class EpipolarError {
     return {c_.first - lines_.first * pull, (c_.second - lines_.second * pull) * sqrt(weight_)};
   }
 
+  /// The residual's gradients by the two bearings.
+  [[nodiscard]] TIEPOINT_INLINE Correspondence<T> slopes() const {
+    return {lines_.first * sqrt(weight_), lines_.second * sqrt(weight_)};
+  }
+
  private:
   Correspondence<T> c_, lines_;
   T product_, weight_;
@@ -88,6 +93,65 @@ struct FundamentalEstimator {
     Mat3f f_, first_frame_, second_frame_;
     Vector<float, 4> block_;
     Matrix<float, 3, 4> tangents_;
+  };
+};
+
+/// F between bearings that are first freed of radial distortion, by the division model (Fitzgibbon,
+/// 2001). It has no solver, and only refines a start.
+struct DistortionEstimator {
+  using Model = Affine<float>;  ///< F, and the distortion of each view followed by a zero.
+  static constexpr int kSampleSize = 9;
+  static constexpr int kMostSolutions = 0;
+  static constexpr int kConstraints = 1;
+
+  template <class T, class Emit>
+  TIEPOINT_INLINE static void solve(const Sample<T, 9>& /*sample*/, Emit /*emit*/) {}
+
+  /// What a distortion of 1 adds to a bearing's z. It stays bounded past 60° from the axis.
+  template <class T>
+  TIEPOINT_INLINE static T bend(const Vec3<T>& bearing) {
+    return quick_quotient(T(1) - square(bearing[2]), max(bearing[2], T(0.5)));
+  }
+
+  template <class T>
+  TIEPOINT_INLINE static Correspondence<T> straightened(const Affine<T>& model,
+                                                        Correspondence<T> c) {
+    c.first[2] += model.offset[0] * bend(c.first);
+    c.second[2] += model.offset[1] * bend(c.second);
+    return c;
+  }
+
+  template <class T>
+  TIEPOINT_INLINE static T squared_error(const Affine<T>& model, const Correspondence<T>& c) {
+    return EpipolarError<T>(straightened(model, c), model.linear).squared();
+  }
+
+  class Chart {
+   public:
+    static constexpr int kSize = 9;
+
+    TIEPOINT_INLINE explicit Chart(const Model& model) : model_(model), matrix_(model.linear) {}
+
+    template <class T, class Add>
+    TIEPOINT_INLINE void linearise(const Correspondence<T>& c, Add add) const {
+      const Correspondence<T> straight = straightened(model_.cast<T>(), c);
+      const auto slopes = EpipolarError<T>(straight, model_.linear.cast<T>()).slopes();
+      matrix_.linearise(straight, [&](const T& residual, const Vector<T, 7>& by_matrix) {
+        Vector<T, kSize> gradient;
+        gradient.set_block(0, 0, by_matrix);
+        gradient[7] = slopes.first[2] * bend(c.first);
+        gradient[8] = slopes.second[2] * bend(c.second);
+        add(residual, gradient);
+      });
+    }
+
+    [[nodiscard]] TIEPOINT_INLINE Model moved(const Vector<float, kSize>& step) const {
+      return {matrix_.moved(step.block<7, 1>(0, 0)), model_.offset + Vec3f{step[7], step[8], 0}};
+    }
+
+   private:
+    Model model_;
+    FundamentalEstimator::Chart matrix_;
   };
 };
 

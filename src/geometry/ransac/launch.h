@@ -7,20 +7,21 @@
 namespace tiepoint {
 
 template <class Estimator>
-std::vector<RansacResult<typename Estimator::Model>> run_ransac(
-    const std::vector<RansacProblem<Estimator>>& problems, const Correspondences& data,
-    const SamplingOptions& options, std::uint8_t* is_inlier, const Stream& stream) {
+RansacResults<Estimator> run_ransac(const std::vector<RansacProblem<Estimator>>& problems,
+                                    const Correspondences& data, const SamplingOptions& options,
+                                    std::span<std::uint8_t> is_inlier, const Stream& stream) {
   if (problems.empty()) return {};
   const auto on_device = to_device(problems, stream);
   Buffer<RansacResult<typename Estimator::Model>> results(problems.size(), stream);
   for_each(problems.size(),
-           Ransac<Estimator>{on_device.data(), data, options, results.data(), is_inlier}, stream);
+           Ransac<Estimator>{on_device.data(), data, options, results.data(), is_inlier.data()},
+           stream);
   return to_host(results);
 }
 
 }  // namespace tiepoint
 
-#define TIEPOINT_RANSAC(Estimator)                                          \
-  template std::vector<RansacResult<Estimator::Model>> run_ransac(          \
-      const std::vector<RansacProblem<Estimator>>&, const Correspondences&, \
-      const SamplingOptions&, std::uint8_t*, const Stream&)
+#define TIEPOINT_RANSAC(Estimator)                                                             \
+  template RansacResults<Estimator> run_ransac(const std::vector<RansacProblem<Estimator>>&,   \
+                                               const Correspondences&, const SamplingOptions&, \
+                                               std::span<std::uint8_t>, const Stream&)

@@ -38,7 +38,7 @@ struct RansacProblem {
   Estimator estimator{};
 
   /// Gives one of at most two models to refine before any sample.
-  void add_start(const typename Estimator::Model& model) { starts[start_count++] = model; }
+  void add_start(const Estimator::Model& model) { starts[start_count++] = model; }
 };
 
 template <class Model>
@@ -57,7 +57,7 @@ struct SamplingOptions {
 /// One problem's search, as one thread of its group sees it.
 template <class Estimator, class Group>
 class RansacSearch {
-  using Model = typename Estimator::Model;
+  using Model = Estimator::Model;
   static constexpr int kLanes = Group::kLanes;
   static constexpr int kSampleSize = Estimator::kSampleSize;
   using T = Wide<float, kLanes>;
@@ -226,7 +226,7 @@ class RansacSearch {
 
 template <class Estimator>
 struct Ransac {
-  using Model = typename Estimator::Model;
+  using Model = Estimator::Model;
   static constexpr int kGroupSize = 128;
   static constexpr int kLanes = 8;
   struct Shared {

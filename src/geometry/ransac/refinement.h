@@ -29,8 +29,8 @@ struct RefinementSettings {
 
 template <class Estimator>
 class Refinement {
-  using Model = typename Estimator::Model;
-  using Chart = typename Estimator::Chart;
+  using Model = Estimator::Model;
+  using Chart = Estimator::Chart;
   static constexpr int kSize = Chart::kSize;
 
  public:

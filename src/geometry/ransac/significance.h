@@ -74,18 +74,24 @@ TIEPOINT_INLINE bool is_significant(Group& group, const typename Estimator::Mode
   constexpr float kMostFalseAlarms = 0.01F;
   // Among more matches than this, repeats are too few to lift chance over the bar.
   constexpr std::uint32_t kMostForRepeats = 256;
-  if (data.count <= kMostForRepeats) inliers -= count_repeats(group, data, is_inlier, max_error);
   if (inliers <= Estimator::kSampleSize) return false;
 
   const auto count = static_cast<float>(data.count);
   const float spare = count - Estimator::kSampleSize;
-  const auto confirming = static_cast<float>(inliers - Estimator::kSampleSize);
   const float log_chance =
       log(chance_of_fitting<Estimator>(group, model, data, max_error, max(worst_error, 1e-3F)));
-  const float log_tests = log(Estimator::kMostSolutions * spare) +
-                          log_binomial(count, Estimator::kSampleSize) +
-                          log_binomial(spare, confirming);
-  return log_tests + confirming * log_chance < log(kMostFalseAlarms);
+  const float log_models =
+      log(Estimator::kMostSolutions * spare) + log_binomial(count, Estimator::kSampleSize);
+  const auto suffice = [&](std::uint32_t distinct) {
+    const float confirming = static_cast<float>(distinct) - Estimator::kSampleSize;
+    return confirming > 0 &&
+           log_models + log_binomial(spare, confirming) + confirming * log_chance <
+               log(kMostFalseAlarms);
+  };
+  if (!suffice(inliers)) return false;
+  // A keypoint has at most four orientations.
+  if (data.count > kMostForRepeats || suffice(inliers / 4)) return true;
+  return suffice(inliers - count_repeats(group, data, is_inlier, max_error));
 }
 
 }  // namespace tiepoint
