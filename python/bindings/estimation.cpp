@@ -10,7 +10,7 @@ namespace {
 using Fields = std::tuple<bool, nb::object, nb::object, int>;
 using Options = std::tuple<double, double, int, std::uint64_t>;
 
-const Mat3d& to_matrix(const Mat3d& matrix) { return matrix; }
+Mat3d to_matrix(const Mat3d& matrix) { return matrix; }
 using python::to_matrix;
 
 /// Runs `estimator(first, second, options, stream)` on two arrays with a row for each match.
