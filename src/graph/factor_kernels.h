@@ -8,6 +8,9 @@
 #include "graph/layout.h"
 #include "graph/loss.h"
 
+/// GCC may leave a large lambda out of a flattened kernel, and so in baseline instructions.
+#define TIEPOINT_INLINE_LAMBDA __attribute__((always_inline))
+
 namespace tiepoint::graph {
 
 /// A batch's factors, in runs that share all their kept variables. A thread group takes a run: it
@@ -32,8 +35,8 @@ struct FactorRuns {
   TIEPOINT_INLINE void visit(Group& group, std::size_t run, Body body,
                              std::index_sequence<Slots...> /*slots*/) const {
     const std::size_t end = run_starts[run + 1];
-    const auto visit_with = [&](const auto&... kept) {
-      group.for_each_pack(run_starts[run], end, [&](auto pack) {
+    const auto visit_with = [&](const auto&... kept) TIEPOINT_INLINE_LAMBDA {
+      group.for_each_pack(run_starts[run], end, [&](auto pack) TIEPOINT_INLINE_LAMBDA {
         const auto own = gather<S>(pack, data, [](std::size_t i) { return i; });
         if constexpr (F::kHasLandmark) {
           if constexpr (Group::kLanes > 1) {
@@ -96,9 +99,10 @@ struct EvaluateCost {
   TIEPOINT_HD void operator()(Group& group, std::size_t run) const {
     using T = Wide<double, Group::kLanes>;
     T partial = 0;
-    runs.template for_each_pack<T>(group, run, [&](auto pack, const auto&... arguments) {
-      partial += pack.keep(runs.loss.value(squared_norm(F::residual(arguments...))));
-    });
+    runs.template for_each_pack<T>(
+        group, run, [&](auto pack, const auto&... arguments) TIEPOINT_INLINE_LAMBDA {
+          partial += pack.keep(runs.loss.value(squared_norm(F::residual(arguments...))));
+        });
     const double total = group.sum(partial);
     if (group.rank() == 0) costs[run] = total / 2;
   }
@@ -131,24 +135,25 @@ struct Linearize {
   double* moments;
 
   template <class Group>
-  TIEPOINT_HD void operator()(Group& group, std::size_t run) const {
+  TIEPOINT_INLINE void operator()(Group& group, std::size_t run) const {
     using T = Wide<double, Group::kLanes>;
     using S = std::conditional_t<HasOwnDerivatives<F>, T, Dual<T, F::kColumns>>;
     Vector<T, kMoments> sums{};
-    runs.template for_each_pack<S>(group, run, [&](auto pack, const auto&... arguments) {
-      const auto linear = linearize(arguments...);
-      const T weight = pack.keep(sqrt(runs.loss.slope(squared_norm(linear.residual))));
-      Matrix<T, F::kResiduals, F::kColumns + 1> rows;
-      TIEPOINT_UNROLL
-      for (int row = 0; row < F::kResiduals; ++row) {
-        TIEPOINT_UNROLL
-        for (int col = 0; col < F::kColumns; ++col)
-          rows(row, col) = linear.jacobian(row, col) * weight;
-        rows(row, F::kColumns) = -linear.residual[row] * weight;
-      }
-      if constexpr (F::kHasLandmark) store(pack, rows);
-      add_moments(rows, sums);
-    });
+    runs.template for_each_pack<S>(
+        group, run, [&](auto pack, const auto&... arguments) TIEPOINT_INLINE_LAMBDA {
+          const auto linear = linearize(arguments...);
+          const T weight = pack.keep(sqrt(runs.loss.slope(squared_norm(linear.residual))));
+          Matrix<T, F::kResiduals, F::kColumns + 1> rows;
+          TIEPOINT_UNROLL
+          for (int row = 0; row < F::kResiduals; ++row) {
+            TIEPOINT_UNROLL
+            for (int col = 0; col < F::kColumns; ++col)
+              rows(row, col) = linear.jacobian(row, col) * weight;
+            rows(row, F::kColumns) = -linear.residual[row] * weight;
+          }
+          if constexpr (F::kHasLandmark) store(pack, rows);
+          add_moments(rows, sums);
+        });
     TIEPOINT_UNROLL
     for (int i = 0; i < kMoments; ++i) {
       const double total = group.sum(sums[i]);
