@@ -16,7 +16,7 @@ using graph::FreeMask;
 using graph::Index;
 
 /// Below this many observations, launches cost a GPU more than the whole job costs the CPU.
-constexpr std::size_t kLeastObservationsForGpu = 1000;
+constexpr std::size_t kLeastObservationsForGpu = 500;
 
 void check_sizes(const Bundle& bundle) {
   const std::size_t views = bundle.cam_from_world.size();
@@ -54,7 +54,7 @@ std::vector<Index> observed_cameras(const Bundle& bundle) {
     }
   }
   std::ranges::sort(cameras);
-  cameras.erase(std::unique(cameras.begin(), cameras.end()), cameras.end());
+  cameras.erase(std::ranges::unique(cameras).begin(), cameras.end());
   return cameras;
 }
 

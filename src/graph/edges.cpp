@@ -86,7 +86,7 @@ void Edges::divide(const Ordering& ordering, std::span<const Index> variable_edg
     coupling_count += placement.rows * (end - variable_edges[variable]);
     for (Index skipped = 0; skipped < placement.rows; skipped += Band::kMostRows) {
       const Index first_row = placement.first_row + skipped;
-      const Index rows = min<Index>(placement.rows - skipped, Band::kMostRows);
+      const auto rows = min<Index>(placement.rows - skipped, Band::kMostRows);
       const auto first_part = static_cast<Index>(host_parts.size());
       for (Index edge = variable_edges[variable]; edge < end; edge += longest) {
         host_parts.push_back({first_row, rows, skipped, edge, min(edge + longest, end)});

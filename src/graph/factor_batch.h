@@ -24,9 +24,10 @@ struct BatchIndex {
   /// `elements`, one for each factor as they were given, in the order of the runs.
   template <class T>
   [[nodiscard]] Buffer<T> arrange(const Buffer<T>& elements) const {
-    static_assert(sizeof(T) % sizeof(std::uint32_t) == 0);
+    constexpr std::size_t kWordBytes = 4;
+    static_assert(sizeof(T) % kWordBytes == 0);
     Buffer<T> arranged(elements.size(), elements.stream());
-    arrange_words(elements.data(), sizeof(T) / sizeof(std::uint32_t), arranged.data());
+    arrange_words(elements.data(), sizeof(T) / kWordBytes, arranged.data());
     return arranged;
   }
 
