@@ -5,11 +5,11 @@
 #include <tiepoint/estimation.h>
 
 #include <random>
+#include <string>
 #include <vector>
 
+namespace tiepoint {
 namespace {
-
-using namespace tiepoint;
 
 constexpr Camera kCamera{CameraModel::kSimplePinhole, 1000, 1000, {1000, 500, 500}};
 
@@ -71,7 +71,7 @@ void add(const std::string& name, bool is_flat, Function estimate) {
   }
 }
 
-const bool kIsRegistered = [] {
+[[maybe_unused]] const bool is_registered = [] {
   using Options = const EstimationOptions&;
   add("relative_pose", false, [](const Matches& m, Options options, const Stream& stream) {
     return estimate_relative_pose(m.first, m.second, kCamera, kCamera, options, stream)
@@ -90,3 +90,4 @@ const bool kIsRegistered = [] {
 }();
 
 }  // namespace
+}  // namespace tiepoint

@@ -29,12 +29,14 @@ class CorrespondenceBuffer {
 };
 
 template <class Estimator>
+using RansacProblems = std::vector<RansacProblem<Estimator>>;
+template <class Estimator>
 using RansacResults = std::vector<RansacResult<typename Estimator::Model>>;
 
 /// Solves the problems, and writes their ranges of `is_inlier`. Synchronises the stream. The
 /// source file of each estimator instantiates it.
 template <class Estimator>
-RansacResults<Estimator> run_ransac(const std::vector<RansacProblem<Estimator>>& problems,
+RansacResults<Estimator> run_ransac(const RansacProblems<Estimator>& problems,
                                     const Correspondences& data, const SamplingOptions& options,
                                     std::span<std::uint8_t> is_inlier, const Stream& stream);
 

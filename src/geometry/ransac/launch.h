@@ -7,7 +7,7 @@
 namespace tiepoint {
 
 template <class Estimator>
-RansacResults<Estimator> run_ransac(const std::vector<RansacProblem<Estimator>>& problems,
+RansacResults<Estimator> run_ransac(const RansacProblems<Estimator>& problems,
                                     const Correspondences& data, const SamplingOptions& options,
                                     std::span<std::uint8_t> is_inlier, const Stream& stream) {
   if (problems.empty()) return {};
@@ -22,6 +22,6 @@ RansacResults<Estimator> run_ransac(const std::vector<RansacProblem<Estimator>>&
 }  // namespace tiepoint
 
 #define TIEPOINT_RANSAC(Estimator)                                                             \
-  template RansacResults<Estimator> run_ransac(const std::vector<RansacProblem<Estimator>>&,   \
+  template RansacResults<Estimator> run_ransac(const RansacProblems<Estimator>&,               \
                                                const Correspondences&, const SamplingOptions&, \
                                                std::span<std::uint8_t>, const Stream&)
