@@ -15,7 +15,7 @@ struct SiftOptions {
   /// Whether the search starts on an image of twice the size, which finds finer keypoints for four
   /// times the work.
   enum class Doubling : std::uint8_t {
-    kAuto,  ///< Where the image has under 128 pixels for each feature that is asked for.
+    kAuto,  ///< Where the image has too few pixels to be likely to yield max_features.
     kAlways,
     kNever
   };
@@ -33,6 +33,7 @@ struct SiftOptions {
 /// length 512, in COLMAP's order. A point with several strong orientations gives one feature for
 /// each. The same image gives the same features in the same order, at any thread count.
 ///
+/// Throws an InputError for an image of no pixels, over 2^27 pixels, or a side over 2^20.
 /// Synchronises the stream once. Threads may call it at the same time, with a stream each.
 TIEPOINT_API Features sift(GreyView image, const SiftOptions& options = {},
                            const Stream& stream = {});

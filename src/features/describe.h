@@ -14,7 +14,7 @@ struct CellWeights {
   static constexpr int kCells = 4;
   static constexpr int kPitch = 4;  ///< Samples from one cell to the next: 3 times the scale.
   /// Along one axis, what sample `kPitch * cell + i` gives to a cell: a tent, times the window.
-  float of[kCells][2 * kPitch];
+  float of[kCells][2 * kPitch]{};
 
   CellWeights();
 };
@@ -123,7 +123,7 @@ struct Describe {
     const float gain = square(512.0F) / max(sum, 1e-6F);
     for_each_cell<kSiftDescriptorBytes, 1>(group, [&](int i, int /*row*/) {
       const float root = quick_root(lower(histogram[i], limit) * gain);
-      descriptor[i] = static_cast<std::uint8_t>(min(static_cast<int>(root + 0.5F), 255));
+      descriptor[i] = static_cast<std::uint8_t>(min(round_positive(root), 255));
     });
   }
 };

@@ -19,7 +19,7 @@ struct FindBlobs {
   static constexpr std::size_t kGrain = 8;
   static constexpr int kTile = DogTile::kSide - 2;        ///< The side of what a group searches.
   static constexpr int kMargin = DogFilter::kRadius + 1;  ///< What it reads around that.
-  static constexpr int kSlots = 24;                       ///< Twice what white noise fills.
+  static constexpr int kSlots = 24;                       ///< Three times what a busy photo fills.
 
   struct Lists {
     /// Neighbours cannot both be maxima, or both minima.
@@ -77,10 +77,14 @@ struct FindBlobs {
 
  private:
   static constexpr int kSide = DogTile::kSide;
-  static constexpr float kLeastContrast = 0.5F * kFineGreyScale;
+  static constexpr float kLeastContrast = 0.25F * kFineGreyScale;
   static constexpr float kBorder = 2;  ///< The least distance from the image's edge, in scales.
-  /// Finer blobs are lost to noise, blur and distance in other views, and need more contrast.
-  static constexpr float kSteadyScale = 2;
+
+  /// Fine blobs are lost to noise, blur and distance in other views, and so need more contrast;
+  /// the more so below the finest scale that an image has without doubling.
+  TIEPOINT_INLINE static float steadiness(float scale) {
+    return min(scale, 2.0F) * min(scale / 1.4F, 1.0F);
+  }
 
   template <class Group>
   TIEPOINT_INLINE void list_suspects(Group& group) const {
@@ -122,7 +126,7 @@ struct FindBlobs {
       return;
     if (mask.pixels != nullptr && mask(static_cast<int>(blob.x), static_cast<int>(blob.y)) == 0)
       return;
-    blob.strength = peak.contrast / kFineGreyScale * min(blob.scale, float{kSteadyScale});
+    blob.strength = peak.contrast / kFineGreyScale * steadiness(blob.scale);
     const int place = atomic_add(shared.blob_count, 1);
     shared.lists.blobs[place] = blob;
     shared.lists.blob_samples[place] = static_cast<std::uint16_t>(index);
@@ -149,7 +153,10 @@ struct GradeBlobs {
   Grades grades;
 
   TIEPOINT_HD void operator()(std::size_t slot) const {
-    if (slot % FindBlobs::kSlots >= counts[slot / FindBlobs::kSlots]) return grades.set_empty(slot);
+    if (slot % FindBlobs::kSlots >= counts[slot / FindBlobs::kSlots]) {
+      grades.set_empty(slot);
+      return;
+    }
     const Blob blob = slots[slot];
     // The eighth root: a region with a sixteenth of the contrast has its blobs count double.
     grades.set(slot, grade_of(blob.strength / sqrt(sqrt(sqrt(1 + crowding.around(blob))))));

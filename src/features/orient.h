@@ -15,9 +15,9 @@ namespace tiepoint {
 struct OrientationWeights {
   static constexpr int kSide = 12;
   static constexpr int kBins = 32;
-  float window[kSide];  ///< The root of the Gaussian window, along one axis.
-  float cosines[kBins];
-  float sines[kBins];
+  float window[kSide]{};  ///< The root of the Gaussian window, along one axis.
+  float cosines[kBins]{};
+  float sines[kBins]{};
 
   OrientationWeights();
 };
@@ -63,7 +63,8 @@ struct Orient {
       const std::size_t slot = item * kSlots + i;
       const int bin = i == 0 ? first : second;
       if (bin < 0 || shared.histogram[bin] < kLeastSecondPeak * shared.histogram[first]) {
-        return grades.set_empty(slot);
+        grades.set_empty(slot);
+        return;
       }
       keypoints[slot] = {blob.x, blob.y, blob.scale, peak_angle(shared.histogram, bin)};
       grades.set(slot,

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 
 #include "compute/algorithms.h"
 #include "compute/for_each.h"
@@ -16,10 +17,12 @@ namespace tiepoint {
 namespace {
 
 constexpr std::int64_t kMostPixels = std::int64_t{1} << 27;
+constexpr int kMostSide = 1 << 20;  ///< Floats still tell eighths of a pixel apart there.
 constexpr int kLeastOctaveSide = 16;
 
-/// With fewer pixels for each feature, a photo has too few good blobs at its own resolution.
-constexpr std::int64_t kPixelsPerFeature = 128;
+/// At its own resolution, a typical photo has one feature in this many pixels.
+constexpr std::int64_t kPixelsPerFeature = 200;
+constexpr std::int64_t kSmallImage = 1'000'000;
 
 /// All that must start at zero.
 struct Counters {
@@ -48,9 +51,11 @@ void check(GreyView image, const SiftOptions& options) {
     fail("SIFT needs at least one pixel, but the image ({} x {}) has none", image.width,
          image.height);
   }
-  if (pixel_count(image) > kMostPixels) {
-    fail("SIFT takes up to {} megapixels, but the image is {} x {}: scale it down",
-         kMostPixels / 1'000'000, image.width, image.height);
+  if (pixel_count(image) > kMostPixels || max(image.width, image.height) > kMostSide) {
+    fail(
+        "SIFT takes up to {} megapixels and {} pixels a side, but the image is {} x {}: "
+        "scale it down or cut it up",
+        kMostPixels / 1'000'000, kMostSide, image.width, image.height);
   }
   if (std::abs(image.stride) < image.width) {
     fail("the image's rows are {} pixels long, but its stride is only {}", image.width,
@@ -70,7 +75,9 @@ bool is_doubled(GreyView image, const SiftOptions& options) {
   if (options.doubling != SiftOptions::Doubling::kAuto) {
     return options.doubling == SiftOptions::Doubling::kAlways;
   }
-  return pixel_count(image) < kPixelsPerFeature * options.max_features;
+  // A small image is cheap to double, so it is taken to have half the typical yield.
+  const std::int64_t pixels = pixel_count(image);
+  return pixels < (pixels < kSmallImage ? 2 : 1) * kPixelsPerFeature * options.max_features;
 }
 
 Shortlist<Blob> find_blobs(GreyView image, GreyView mask, const PyramidView& pyramid,

@@ -48,7 +48,7 @@ struct Picture {
 class Texture {
  public:
   Texture() {
-    std::mt19937 random(7);  // NOLINT(cert-msc*)
+    std::mt19937 random(7);  // NOLINT(bugprone-random-generator-seed)
     std::uniform_real_distribution<double> unit;
     for (Wave& wave : waves_) {
       const double frequency = 0.9 * std::pow(0.1, unit(random));
@@ -287,6 +287,7 @@ TEST(SiftInput, IsChecked) {
   EXPECT_THROW(sift({}), InputError);
   EXPECT_THROW(sift({pixels, 2, 2, 1}), InputError);
   EXPECT_THROW(sift({pixels, 20000, 20000, 20000}), InputError);
+  EXPECT_THROW(sift({pixels, 10, 2000000, 10}), InputError);
   EXPECT_THROW(sift({pixels, 2, 2, 2}, {.max_features = -1}), InputError);
   EXPECT_THROW(sift({pixels, 2, 2, 2}, {.mask = {pixels, 1, 2, 2}}), InputError);
 }
@@ -295,7 +296,7 @@ using KeepBest = DeviceTest;
 TIEPOINT_ON_EACH_DEVICE(KeepBest);
 
 TEST_P(KeepBest, AgreesWithAStableSort) {
-  std::mt19937 random(3);  // NOLINT(cert-msc*)
+  std::mt19937 random(3);  // NOLINT(bugprone-random-generator-seed)
   for (const auto& [size, wanted, kinds] :
        {std::tuple(1U, 1U, 1U), {5000U, 700U, 3U}, {5000U, 5000U, 3U}, {70000U, 9000U, 8192U}}) {
     std::vector<Grade> grades(size);

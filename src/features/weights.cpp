@@ -16,7 +16,7 @@ float window_at(int sample, int side, double sigma) {
 
 }  // namespace
 
-OrientationWeights::OrientationWeights() : window(), cosines(), sines() {
+OrientationWeights::OrientationWeights() {
   constexpr double kSigma = 1.5;
   for (int i = 0; i < kSide; ++i) window[i] = std::sqrt(window_at(i, kSide, kSigma));
   for (int bin = 0; bin < kBins; ++bin) {
@@ -26,7 +26,7 @@ OrientationWeights::OrientationWeights() : window(), cosines(), sines() {
   }
 }
 
-CellWeights::CellWeights() : of() {
+CellWeights::CellWeights() {
   constexpr double kSigma = 6;
   for (int cell = 0; cell < kCells; ++cell) {
     for (int i = 0; i < 2 * kPitch; ++i) {

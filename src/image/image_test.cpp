@@ -50,7 +50,7 @@ double plain_blur(GreyView image, double x, double y, double sigma) {
 
 TEST_P(Resampling, BlurAgreesWithThePlainSum) {
   constexpr float kSigma = 1.1F;
-  std::mt19937 random(1);  // NOLINT(cert-msc*)
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
   for (const auto& [width, height] : {std::pair(1, 1), {2, 7}, {64, 32}, {231, 70}}) {
     const int stride = width + 3;
     std::vector<std::uint8_t> pixels(static_cast<std::size_t>(stride) * height);

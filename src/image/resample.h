@@ -26,6 +26,11 @@ TIEPOINT_INLINE float to_float(FineGrey value) {
 #endif
 }
 
+/// The nearest integer, in a form that compilers vectorise. A negative value gives 0 or less.
+TIEPOINT_INLINE int round_positive(float value) {
+  return static_cast<int>(value + 0.5F);  // NOLINT(bugprone-incorrect-roundings)
+}
+
 /// For sigma from 0.7 to 1.5.
 void blur(GreyView source, ImageView<FineGrey> target, float sigma, const Stream& stream);
 

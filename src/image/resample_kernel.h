@@ -112,7 +112,7 @@ struct Resample {
 
   TIEPOINT_INLINE static FineGrey quantise(float value) {
     constexpr float kGain = sizeof(Pixel) == 1 ? kFineGreyScale : 1;
-    return static_cast<FineGrey>(min(max(static_cast<int>(value * kGain + 0.5F), 0), 0xffff));
+    return static_cast<FineGrey>(min(max(round_positive(value * kGain), 0), 0xffff));
   }
 };
 
