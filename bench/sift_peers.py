@@ -1,7 +1,7 @@
 """SIFT beside OpenCV's and COLMAP's: right matches at an equal count, and time on one CPU core.
 
-Needs opencv-python, pycolmap and matplotlib, and TIEPOINT_DATA with homographies/ (the Oxford
-sequences of Mikolajczyk et al.) and photos/fountain (Strecha et al.).
+Needs TIEPOINT_DATA with homographies/ (the Oxford sequences of Mikolajczyk et al.) and
+photos/fountain (Strecha et al.).
 """
 
 import argparse
@@ -91,7 +91,7 @@ def report_quality(data: Path, plot: Path) -> None:
     figure.savefig(plot)
 
 
-def least_cpu_seconds(*calls: Callable[[], object]) -> np.ndarray:
+def least_cpu_seconds(*calls: Callable[[], object]) -> list[float]:
     """The calls take turns, so that a busy machine slows them alike."""
 
     def seconds(call: Callable[[], object]) -> float:
@@ -99,7 +99,8 @@ def least_cpu_seconds(*calls: Callable[[], object]) -> np.ndarray:
         call()
         return time.process_time() - start
 
-    return np.min([[seconds(call) for call in calls] for _ in range(5)], axis=0)
+    rounds = [[seconds(call) for call in calls] for _ in range(5)]
+    return [min(each) for each in zip(*rounds, strict=True)]
 
 
 def report_speed(label: str, image: np.ndarray) -> None:
