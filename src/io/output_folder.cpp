@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/fail.h"
+#include "io/file.h"
 
 namespace tiepoint {
 namespace fs = std::filesystem;
@@ -30,30 +31,36 @@ void prune(const fs::path& root, const fs::path& name) {
   }
 }
 
-/// The files of the models in sparse/0, sparse/1, ..., in any of COLMAP's forms.
-void add_model_files(const fs::path& out, std::vector<std::string>& names) {
-  const auto check_is_folder = [](const fs::path& path) {
-    if (!fs::is_directory(path)) {
-      fail<FileError>("{} is in the way; move it, or choose another output folder", path.string());
+/// Those of sparse, sparse/0, sparse/1, ... that are there. Throws if one is not a folder.
+std::vector<std::string> model_folders(const fs::path& out) {
+  std::vector<std::string> folders;
+  const auto add = [&](const std::string& name) {
+    if (!fs::is_directory(out / name)) {
+      fail<FileError>("{} is in the way; move it, or choose another output folder",
+                      (out / name).string());
     }
+    folders.push_back(name);
   };
-  if (!is_taken(out / "sparse")) return;
-  check_is_folder(out / "sparse");
-  for (const fs::directory_entry& model : fs::directory_iterator(out / "sparse")) {
-    const std::string number = model.path().filename().string();
-    if (number.find_first_not_of("0123456789") != std::string::npos) continue;
-    check_is_folder(model.path());
-    for (const char* part : {"cameras", "images", "points3D", "rigs", "frames"}) {
-      for (const char* form : {"bin", "txt"}) {
-        names.push_back(fmt::format("sparse/{}/{}.{}", number, part, form));
-      }
-    }
+  if (!is_taken(out / "sparse")) return folders;
+  add("sparse");
+  for (const fs::directory_entry& entry : fs::directory_iterator(out / "sparse")) {
+    const std::string name = entry.path().filename().string();
+    if (name.find_first_not_of("0123456789") == std::string::npos) add("sparse/" + name);
   }
+  return folders;
+}
+
+/// Throws now what a commit would throw: the folder may be read-only, or on another disk.
+void try_moving_a_file(const fs::path& from, const fs::path& to) {
+  constexpr const char* kProbe = ".tiepoint-probe";
+  write_file(from / kProbe, "");
+  move_file(kProbe, from, to);
+  fs::remove(to / kProbe);
 }
 
 [[noreturn]] void fail_to_write(const fs::path& out, const fs::filesystem_error& error) {
   fail<FileError>("cannot write to {}: {} ({})", out.string(), error.code().message(),
-                  error.path1().string());
+                  (error.path2().empty() ? error.path1() : error.path2()).string());
 }
 
 }  // namespace
@@ -75,6 +82,7 @@ OutputFolder::OutputFolder(fs::path out)
     }
     clear_work();
     check_way_is_clear(read_manifest(out_ / kManifest), {});
+    for (const std::string& folder : model_folders(out_)) try_moving_a_file(work_, out_ / folder);
     fs::create_directory(staging_);
   } catch (const fs::filesystem_error& error) {
     release();
@@ -112,7 +120,14 @@ void OutputFolder::commit() {
 
 void OutputFolder::check_way_is_clear(const Manifest& own, std::vector<std::string> names) const {
   names.insert(names.end(), {"points.ply", "summary.json"});
-  add_model_files(out_, names);
+  for (const std::string& folder : model_folders(out_)) {
+    if (folder == "sparse") continue;
+    for (const char* part : {"cameras", "images", "points3D", "rigs", "frames"}) {
+      for (const char* form : {"bin", "txt"}) {
+        names.push_back(fmt::format("{}/{}.{}", folder, part, form));
+      }
+    }
+  }
   for (const std::string& name : std::set(names.begin(), names.end())) {
     if (!is_taken(out_ / name) || is_unchanged(own, out_, name)) continue;
     fail<FileError>(

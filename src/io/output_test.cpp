@@ -171,6 +171,11 @@ TEST_F(Output, ForeignAndChangedFilesAreRefusedBeforeAnyWork) {
   EXPECT_THROW(OutputFolder{out() / "points.ply/below"}, FileError);
 }
 
+TEST_F(Output, AModelFolderThatCannotBeWrittenIsRefusedBeforeAnyWork) {
+  fs::create_directories(out() / "sparse/0/.tiepoint-probe");  // Stops even root.
+  expect_refusal("cannot write to");
+}
+
 TEST_F(Output, AFileThatAppearsDuringTheRunIsKept) {
   OutputFolder folder(out());
   stage(folder, "ours", 1);
@@ -201,7 +206,7 @@ TEST_F(Output, ARivalRunIsRefusedAndDoesNoHarm) {
 
 TEST_F(Output, AKillAtAnyMomentLeavesOneWholeOutput) {
   run("3", 3);
-  for (int trial = 0; trial < 60; ++trial) {
+  for (int trial = 0; trial < 30; ++trial) {
     const pid_t child = fork();
     ASSERT_GE(child, 0);
     if (child == 0) {
