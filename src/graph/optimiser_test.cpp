@@ -18,7 +18,7 @@ using ::testing::ThrowsMessage;
 using Optimise = DeviceTest;
 TIEPOINT_ON_EACH_DEVICE(Optimise);
 
-const Options kTight{100, 1e-14, {}};
+Options tight() { return {100, 1e-14, {}}; }
 
 template <class V>
 std::vector<typename V::State> states_of(const Variables<V>& set) {
@@ -39,7 +39,7 @@ std::pair<Summary, Vec2d> fit_decay(double outlier, Loss loss, const Stream& str
   graph.add_factors<Decay>(
       to_device(samples, stream), loss,
       Among<Short>{curve, to_device(std::vector<Index>(samples.size()), stream)});
-  const Summary summary = Optimiser(graph).minimise(kTight);
+  const Summary summary = Optimiser(graph).minimise(tight());
   return {summary, states_of(curve)[0]};
 }
 
@@ -95,7 +95,7 @@ TEST_P(Optimise, AlignsRotationsFromZeroWithAFreeGauge) {
     graph.add_factors<RelativeRotation>(to_device(measured, stream()), {},
                                         Among<RotationVariable>{set, to_device(from, stream())},
                                         Among<RotationVariable>{set, to_device(to, stream())});
-    EXPECT_LT(Optimiser(graph, method).minimise(kTight).final_cost, 1e-20);
+    EXPECT_LT(Optimiser(graph, method).minimise(tight()).final_cost, 1e-20);
     const std::vector<Rotation> found = states_of(set);
     for (Index i = 0; i < kCount; ++i) {
       EXPECT_LT(norm((found[i] * found[0].inverse() * truth[0] * truth[i].inverse()).log()), 1e-10);
@@ -208,7 +208,7 @@ TEST_P(Optimise, AgreesWithADenseSolveOfTheWholeSystem) {
     const Eigen::VectorXd expected = inverse * (problem.jacobian.transpose() * problem.targets);
 
     Optimiser optimiser(problem.graph, method);
-    const Summary summary = optimiser.minimise(kTight);
+    const Summary summary = optimiser.minimise(tight());
     EXPECT_EQ(summary.outcome, Outcome::kConverged);
     EXPECT_LE(summary.iterations, method == Method::kDense ? 4 : 8);
     EXPECT_NEAR(summary.final_cost,
