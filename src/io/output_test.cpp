@@ -74,18 +74,22 @@ TEST(ModelFiles, EveryCutIsRefusedAndNoDamagedByteCrashes) {
   write_model(small_model(), scratch.path());
   for (const char* name : {"cameras.bin", "images.bin", "points3D.bin"}) {
     const std::string whole = read_file(scratch.path() / name);
+    const auto rewrite = [&](const std::string& bytes) {
+      fs::remove(scratch.path() / name);  // Replacing a file makes ext4 wait for the disk.
+      write_file(scratch.path() / name, bytes);
+    };
     for (std::size_t at = 0; at < whole.size(); ++at) {
-      write_file(scratch.path() / name, whole.substr(0, at));
+      rewrite(whole.substr(0, at));
       EXPECT_THAT([&] { read_model(scratch.path()); },
                   ThrowsMessage<InputError>(AllOf(HasSubstr(name), HasSubstr("cut off"))));
-      write_file(scratch.path() / name, std::string(whole).replace(at, 1, "\x7f"));
+      rewrite(std::string(whole).replace(at, 1, "\x7f"));
       try {
         EXPECT_EQ(read_model(scratch.path()).observations.size(), 4);
       } catch (const InputError& error) {
         EXPECT_THAT(error.what(), HasSubstr(scratch.path().string()));
       }
     }
-    write_file(scratch.path() / name, whole);
+    rewrite(whole);
   }
 }
 

@@ -139,7 +139,7 @@ TEST_F(PhotoFile, DamageGivesAWholePhotoOrAnInputError) {
     for (int i = 0; i < 3; ++i)
       bytes[random.below(bytes.size())] = static_cast<char>(random.bits());
     try {
-      const fs::path path = save("damaged.jpg", bytes);
+      const fs::path path = save(std::to_string(trial), bytes);
       const PhotoInfo info = read_photo_info(path);
       ASSERT_EQ(read_color_image(path).pixels.size(), info.width * info.height * 3);
     } catch (const InputError&) {
