@@ -1,0 +1,66 @@
+#include "mapper/finished_model.h"
+
+#include <map>
+
+#include "compute/threads.h"
+
+namespace tiepoint {
+namespace {
+
+constexpr double kCameraSpread = 4;  // About COLMAP's, to which viewers' defaults are suited.
+
+void normalise(Model& model) {
+  const auto count = static_cast<double>(model.images.size());
+  Vec3d centre{};
+  for (const PosedImage& image : model.images) centre += image.cam_from_world.origin() / count;
+  double spread2 = 0;
+  for (const PosedImage& image : model.images) {
+    spread2 += squared_norm(image.cam_from_world.origin() - centre) / count;
+  }
+  const double scale = kCameraSpread / sqrt(spread2);
+  for (PosedImage& image : model.images) {
+    image.cam_from_world.translation = (image.cam_from_world * centre) * scale;
+  }
+  for (Vec3d& point : model.points) point = (point - centre) * scale;
+}
+
+}  // namespace
+
+Model finished_model(const PartialModel& partial) {
+  Model model;
+  std::map<std::uint32_t, std::uint32_t> new_camera;
+  std::vector<std::uint32_t> new_image(partial.capture().images.size());
+  for (const std::uint32_t id : partial.placed()) {
+    const CaptureImage& image = partial.capture().images[id];
+    const auto [camera, is_new] = new_camera.try_emplace(image.camera, model.cameras.size());
+    if (is_new) model.cameras.push_back(partial.cameras[image.camera]);
+    new_image[id] = static_cast<std::uint32_t>(model.images.size());
+    model.images.push_back(
+        {image.name, camera->second, partial.cam_from_world[id], image.keypoints});
+  }
+
+  const std::vector<PointId> points = partial.all_points();
+  for (const PointId point : points) {
+    model.points.push_back(partial.position(point));
+    model.track_starts.push_back(model.track_starts.back() + partial.track(point).size());
+  }
+  model.colors.assign(points.size(), Color{128, 128, 128});
+  model.errors.resize(points.size());
+  model.observations.resize(model.track_starts.back());
+  const auto copy_track = [&](std::size_t i) {
+    const MatchGraph& graph = partial.graph();
+    const auto track = partial.track(points[i]);
+    std::uint64_t next = model.track_starts[i];
+    double errors = 0;
+    for (const Node node : track) {
+      model.observations[next++] = {new_image[graph.image_of(node)], graph.keypoint_of(node)};
+      errors += partial.pixel_error(node, model.points[i]);
+    }
+    model.errors[i] = static_cast<float>(errors / static_cast<double>(track.size()));
+  };
+  parallel_for(points.size(), copy_track, 1024);
+  normalise(model);
+  return model;
+}
+
+}  // namespace tiepoint

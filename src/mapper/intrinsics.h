@@ -1,0 +1,32 @@
+// Which camera parameters an adjustment may move, and what they are believed to be beforehand.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "factors/bundle_adjustment.h"
+#include "mapper/partial_model.h"
+
+namespace tiepoint {
+
+/// Frees focal length and distortion, under weak priors with `start` as the belief, in the cameras
+/// that only the `moving` images use. Two views cannot tell them from the scene's shape, so all are
+/// fixed until there is a third.
+std::vector<CameraFreedom> lens_freedom(const PartialModel& model,
+                                        std::span<const std::uint32_t> moving,
+                                        std::span<const Camera> start);
+
+/// Frees the principal point too, with the image's centre as the belief.
+void free_principal_point(const Camera& camera, CameraFreedom& freedom);
+
+/// Whether the data hold the principal point so firmly that its estimate beats the image's centre.
+/// `covariance` is of the camera's parameters, for residuals of unit variance.
+bool constrains_principal_point(
+    const Camera& camera,
+    const Matrix<double, kMaxCameraParameters, kMaxCameraParameters>& covariance);
+
+/// Whether a real lens could have these parameters.
+bool is_plausible(const Camera& camera);
+
+}  // namespace tiepoint

@@ -1,0 +1,22 @@
+// Verified matches to camera poses and 3D points.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <vector>
+
+#include "scene/capture.h"
+#include "tiepoint/model.h"
+#include "tiepoint/stream.h"
+
+namespace tiepoint {
+
+/// Told how many images are placed, between all steps that take time. It may throw, to stop.
+using MapperProgress = std::function<void(std::size_t placed)>;
+
+/// One model for each separate scene, largest first, and none if no pair has parallax. An image is
+/// in one model at most. RANSAC and adjustment run on the stream; tracks are kept on the host.
+std::vector<Model> build_models(const Capture& capture, const MapperProgress& on_progress,
+                                const Stream& stream);
+
+}  // namespace tiepoint

@@ -1,0 +1,147 @@
+#include "mapper/model_builder.h"
+
+#include <utility>
+
+#include "mapper/adjustment.h"
+#include "mapper/intrinsics.h"
+#include "mapper/keypoint_noise.h"
+#include "mapper/points.h"
+#include "mapper/track_sample.h"
+#include "mapper/tracks.h"
+
+namespace tiepoint {
+namespace {
+
+constexpr double kTolerance = 4;  // Pixels, times tolerance_scale().
+/// Before the whole model is adjusted, so that tracks can span the drift that it is to remove.
+constexpr double kDriftTolerance = 8;
+constexpr double kLossScale = 2;  // Standard deviations.
+constexpr double kGrowthBetweenAdjustments = 1.3;
+constexpr std::size_t kLeastSightings = 15;  // For an image to stay.
+constexpr std::size_t kSampleCells = 150;
+
+BundleOptions until(int max_iterations, double cost_tolerance) {
+  BundleOptions options;
+  options.max_iterations = max_iterations;
+  options.cost_tolerance = cost_tolerance;
+  options.loss_scale = kLossScale;
+  return options;
+}
+
+/// About `cells` tracks for each image, and more in a few images, which can afford and need them.
+std::vector<PointId> sample(const PartialModel& model, std::span<const std::uint32_t> images,
+                            std::size_t cells) {
+  return sample_tracks(model, images, max(cells, min(4 * cells, 24 * cells / images.size())));
+}
+
+std::size_t sighting_count(const PartialModel& model, std::uint32_t image) {
+  std::size_t count = 0;
+  for (Node node = model.graph().begin(image); node < model.graph().end(image); ++node) {
+    if (model.point_of(node) != kNoPoint) ++count;
+  }
+  return count;
+}
+
+}  // namespace
+
+ModelBuilder::ModelBuilder(PartialModel start, const std::vector<bool>& is_available,
+                           MapperProgress on_progress, Stream stream)
+    : model_(std::move(start)),
+      start_cameras_(model_.cameras),
+      registrar_(is_available),
+      on_progress_(std::move(on_progress)),
+      stream_(std::move(stream)) {}
+
+void ModelBuilder::grow(const Seed& seed) {
+  model_.place(seed.images[0], Pose{});
+  model_.place(seed.images[1], seed.second_from_first);
+  model_.update_rays(model_.placed());
+  settle_all();
+  double next_adjustment = 0;
+  for (bool is_settled = true; model_.placed().size() >= 2;) {
+    report();
+    const std::vector<std::uint32_t> images = registrar_.place_ready_images(model_, stream_);
+    if (images.empty() && is_settled) return;
+    // Before giving up, see what the best model so far can place.
+    const auto size = static_cast<double>(model_.placed().size());
+    is_settled = images.empty() || size >= next_adjustment;
+    if (is_settled) {
+      settle_all();
+      next_adjustment = kGrowthBetweenAdjustments * size;
+    } else {
+      settle_new(images);
+    }
+  }
+}
+
+void ModelBuilder::settle_new(std::span<const std::uint32_t> images) {
+  grow_tracks(model_, images, kTolerance);
+  adjust(images, sample(model_, images, kSampleCells), lens_freedom(model_, images, start_cameras_),
+         until(5, 1e-2));
+  retriangulate(model_, model_.points_seen_by(images));
+  clean_up(images);
+}
+
+void ModelBuilder::settle_all() {
+  const std::vector<std::uint32_t> images = model_.placed();
+  grow_tracks(model_, images, kDriftTolerance);
+  adjust(images, sample(model_, images, kSampleCells), lens_freedom(model_, images, start_cameras_),
+         until(20, 2e-3));
+  retriangulate(model_, model_.all_points());
+  clean_up(images);
+  model_.noise = measure_noise(model_);
+}
+
+void ModelBuilder::clean_up(std::span<const std::uint32_t> images) {
+  filter_points(model_, model_.points_seen_by(images), kTolerance);
+  for (const std::uint32_t image : images) {
+    if (sighting_count(model_, image) < kLeastSightings || !is_plausible(model_.camera_of(image))) {
+      model_.remove(image);
+    }
+  }
+  for (std::size_t i = 0; i < start_cameras_.size(); ++i) {
+    if (!is_plausible(model_.cameras[i])) model_.cameras[i] = start_cameras_[i];
+  }
+}
+
+std::vector<CameraFreedom> ModelBuilder::final_freedom(std::span<const PointId> points) {
+  std::vector<CameraFreedom> freedom = lens_freedom(model_, model_.placed(), start_cameras_);
+  std::vector<CameraFreedom> trial = freedom;
+  for (std::size_t i = 0; i < trial.size(); ++i) {
+    if (trial[i].is_free[0]) free_principal_point(model_.cameras[i], trial[i]);
+  }
+  BundleOptions options = until(0, 0);
+  options.wants_camera_covariances = true;
+  const auto covariances = adjust(model_.placed(), points, trial, options).camera_covariances;
+  for (std::size_t i = 0; i < covariances.size(); ++i) {
+    if (constrains_principal_point(model_.cameras[i], covariances[i])) freedom[i] = trial[i];
+  }
+  return freedom;
+}
+
+void ModelBuilder::finish() {
+  const std::vector<std::uint32_t> images = model_.placed();
+  // The weakly held directions take many iterations, which are cheap on a sample.
+  const std::vector<PointId> points = sample(model_, images, 2 * kSampleCells);
+  const std::vector<CameraFreedom> freedom = final_freedom(points);
+  adjust(images, points, freedom, until(100, 1e-4));
+  retriangulate(model_, model_.all_points());
+  filter_points(model_, model_.all_points(), kTolerance);
+  model_.noise = measure_noise(model_);
+
+  report();
+  grow_tracks(model_, images, kTolerance);
+  retriangulate(model_, model_.all_points());
+  adjust(images, model_.all_points(), freedom, until(25, 1e-3));
+  clean_up(images);
+}
+
+BundleSummary ModelBuilder::adjust(std::span<const std::uint32_t> images,
+                                   std::span<const PointId> points,
+                                   std::span<const CameraFreedom> freedom, BundleOptions options) {
+  report();
+  options.on_iteration = [this] { report(); };
+  return tiepoint::adjust(model_, images, points, freedom, options, stream_);
+}
+
+}  // namespace tiepoint

@@ -1,0 +1,101 @@
+#include "mapper/partial_model.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "compute/threads.h"
+#include "geometry/lens.h"
+#include "mapper/distinct.h"
+
+namespace tiepoint {
+
+PartialModel::PartialModel(const Capture& capture, const MatchGraph& graph,
+                           std::vector<Camera> first_cameras)
+    : cameras(std::move(first_cameras)),
+      cam_from_world(capture.images.size()),
+      capture_(&capture),
+      graph_(&graph),
+      views_(capture.images.size()),
+      directions_(graph.size()),
+      point_of_node_(graph.size(), kNoPoint) {}
+
+double PartialModel::pixel_error(Node node, const Vec3d& point) const {
+  const std::uint32_t image = graph_->image_of(node);
+  return norm(project(camera_of(image), cam_from_world[image] * point) - pixel(node));
+}
+
+void PartialModel::place(std::uint32_t image, const Pose& pose) {
+  cam_from_world[image] = pose;
+  views_[image].is_placed = true;
+  placed_.insert(std::ranges::lower_bound(placed_, image), image);
+}
+
+void PartialModel::remove(std::uint32_t image) {
+  views_[image].is_placed = false;
+  std::erase(placed_, image);
+  for (Node node = graph_->begin(image); node < graph_->end(image); ++node) {
+    const PointId point = point_of(node);
+    if (point == kNoPoint) continue;
+    detach_if(point, [node](Node each) { return each == node; });
+    if (track(point).size() < 2) erase(point);
+  }
+}
+
+void PartialModel::update_rays(std::span<const std::uint32_t> images) {
+  parallel_for(images.size(), [&](std::size_t i) {
+    const std::uint32_t image = images[i];
+    const Camera& camera = camera_of(image);
+    views_[image].centre = cam_from_world[image].origin();
+    views_[image].pixels_per_radian = camera.focal_length() / tolerance_scale(camera);
+    const Mat3d world_from_cam = cam_from_world[image].rotation.inverse().matrix();
+    for (Node node = graph_->begin(image); node < graph_->end(image); ++node) {
+      if (graph_->neighbours(node).empty()) continue;
+      directions_[node] = (world_from_cam * bearing(camera, pixel(node))).cast<float>();
+    }
+  });
+}
+
+bool PartialModel::sees(std::uint32_t image, PointId point) const {
+  const auto nodes = track(point);
+  const auto next = std::ranges::lower_bound(nodes, graph_->begin(image));
+  return next != nodes.end() && *next < graph_->end(image);
+}
+
+std::vector<PointId> PartialModel::points_seen_by(std::span<const std::uint32_t> images) const {
+  if (images.size() == placed_.size()) return all_points();
+  std::vector<PointId> seen;
+  for (const std::uint32_t image : images) {
+    for (Node node = graph_->begin(image); node < graph_->end(image); ++node) {
+      if (point_of(node) != kNoPoint) seen.push_back(point_of(node));
+    }
+  }
+  return distinct(std::move(seen));
+}
+
+std::vector<PointId> PartialModel::all_points() const {
+  std::vector<PointId> all;
+  for (PointId point = 0; point < points_.size(); ++point) {
+    if (!track(point).empty()) all.push_back(point);
+  }
+  return all;
+}
+
+PointId PartialModel::add_point(const Vec3d& position) {
+  points_.push_back({position, {}});
+  return static_cast<PointId>(points_.size() - 1);
+}
+
+void PartialModel::attach(Node node, PointId point) {
+  if (sees(graph_->image_of(node), point)) return;
+  std::vector<Node>& nodes = points_[point].track;
+  nodes.reserve(4);
+  nodes.insert(std::ranges::lower_bound(nodes, node), node);
+  point_of_node_[node] = point;
+}
+
+std::vector<Node> PartialModel::erase(PointId point) {
+  for (const Node node : track(point)) point_of_node_[node] = kNoPoint;
+  return std::exchange(points_[point].track, {});
+}
+
+}  // namespace tiepoint

@@ -1,0 +1,16 @@
+// Keeps the matches that one two-view geometry explains.
+#pragma once
+
+#include <span>
+
+#include "scene/capture.h"
+#include "tiepoint/stream.h"
+
+namespace tiepoint {
+
+/// Sets each pair's geometry and cuts its matches down to the inliers, which are none if the pair
+/// is rejected. A pair's result does not depend on the other pairs.
+void verify_pairs(std::span<ImagePair> pairs, std::span<const CaptureImage> images,
+                  std::span<const CaptureCamera> cameras, const Stream& stream);
+
+}  // namespace tiepoint
