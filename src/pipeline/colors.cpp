@@ -1,0 +1,63 @@
+#include "pipeline/colors.h"
+
+#include <algorithm>
+
+#include "compute/threads.h"
+#include "tiepoint/photo.h"
+
+namespace tiepoint {
+namespace {
+
+/// A keypoint stands for a patch, so a reduced picture gives its colour, and is quicker to decode.
+int shrink_for(const Camera& camera) {
+  constexpr int kLeastSide = 640;
+  int shrink = 1;
+  while (shrink < 8 && max(camera.width, camera.height) / (2 * shrink) >= kLeastSide) shrink *= 2;
+  return shrink;
+}
+
+Color color_at(const Photo& photo, const Camera& camera, const Vec2f& pixel) {
+  const auto index = [](double position, int full, int reduced) {
+    return static_cast<std::size_t>(std::clamp(position * reduced / full, 0.0, reduced - 1.0));
+  };
+  const std::size_t first = (index(pixel[1], camera.height, photo.height) * photo.width +
+                             index(pixel[0], camera.width, photo.width)) *
+                            photo.channels;
+  return {photo.pixels[first], photo.pixels[first + 1], photo.pixels[first + 2]};
+}
+
+}  // namespace
+
+KeypointColors read_keypoint_colors(const PhotoSet& photos, Monitor& monitor) {
+  KeypointColors colors(photos.capture.images.size());
+  parallel_for(colors.size(), [&](std::size_t i) {
+    const CaptureImage& image = photos.capture.images[i];
+    if (image.keypoints.empty()) return;
+    const Monitor::Timer timer(monitor, Stage::kColors);
+    const Camera& camera = photos.capture.cameras[image.camera].guess;
+    const Photo photo = read_color_image(photos.path(i), shrink_for(camera));
+    colors[i].reserve(image.keypoints.size());
+    for (const Vec2f& pixel : image.keypoints) colors[i].push_back(color_at(photo, camera, pixel));
+  });
+  return colors;
+}
+
+void paint(Model& model, const Capture& capture, const KeypointColors& colors) {
+  std::vector<const std::vector<Color>*> of_image;
+  for (const PosedImage& image : model.images) {
+    const auto found =
+        std::ranges::lower_bound(capture.images, image.name, {}, &CaptureImage::name);
+    of_image.push_back(&colors[found - capture.images.begin()]);
+  }
+  const auto paint_point = [&](std::size_t point) {
+    const auto track = model.track(point);
+    for (std::size_t channel = 0; channel < 3; ++channel) {
+      std::size_t sum = track.size() / 2;
+      for (const Observation& seen : track) sum += (*of_image[seen.image])[seen.keypoint][channel];
+      model.colors[point][channel] = static_cast<std::uint8_t>(sum / track.size());
+    }
+  };
+  parallel_for(model.points.size(), paint_point, 1024);
+}
+
+}  // namespace tiepoint

@@ -1,0 +1,111 @@
+#include "pipeline/monitor.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace tiepoint {
+namespace {
+
+constexpr std::array kStageNames{"start",        "decoding", "features", "matching",
+                                 "verification", "mapping",  "colors",   "writing"};
+
+double share(std::size_t done, std::size_t total) {
+  return total == 0 ? 0 : static_cast<double>(done) / static_cast<double>(total);
+}
+
+}  // namespace
+
+Monitor::Timer::Timer(Monitor& monitor, Stage stage) : monitor_(monitor), stage_(stage) {
+  monitor.throw_if_cancelled();
+  const std::scoped_lock lock(monitor.mutex_);
+  Record& record = monitor.record(stage);
+  if (record.timers++ == 0) record.since = monitor.seconds();
+}
+
+Monitor::Timer::~Timer() {
+  const std::scoped_lock lock(monitor_.mutex_);
+  Record& record = monitor_.record(stage_);
+  if (--record.timers == 0) record.earlier += monitor_.seconds() - record.since;
+}
+
+void Monitor::set_total(Stage stage, std::size_t total) {
+  const std::scoped_lock lock(mutex_);
+  record(stage).total = total;
+}
+
+void Monitor::add_done(Stage stage, std::size_t done) {
+  const std::scoped_lock lock(mutex_);
+  record(stage).done += done;
+}
+
+void Monitor::set_done(Stage stage, std::size_t done) {
+  throw_if_cancelled();
+  const std::scoped_lock lock(mutex_);
+  record(stage).done = done;
+}
+
+void Monitor::say(std::string message) {
+  const std::scoped_lock lock(mutex_);
+  messages_.push_back(std::move(message));
+}
+
+void Monitor::throw_if_cancelled() const {
+  if (is_cancelled_) throw Cancelled();
+}
+
+std::vector<std::string> Monitor::take_messages() {
+  const std::scoped_lock lock(mutex_);
+  return std::exchange(messages_, {});
+}
+
+Progress Monitor::progress() {
+  const std::scoped_lock lock(mutex_);
+  const auto is_over = [&](Stage stage) {
+    return record(stage).total > 0 && record(stage).done == record(stage).total;
+  };
+  Stage shown = Stage::kFeatures;
+  if (is_over(Stage::kFeatures)) shown = Stage::kMatching;
+  if (is_over(Stage::kMatching)) shown = Stage::kMapping;
+  if (record(Stage::kWriting).total > 0) shown = Stage::kWriting;
+
+  // Each stage is expected to go on at its rate so far. Until mapping has one, it is taken to cost
+  // as much as the features; its final adjustment, after the last image, is about a third of it.
+  const auto left = [&](Stage stage, double most_done) {
+    const double done = most_done * share(record(stage).done, record(stage).total);
+    return done == 0 ? 0 : busy_seconds(record(stage)) * (1 - done) / done;
+  };
+  const double features = busy_seconds(record(Stage::kFeatures));
+  const double features_left = left(Stage::kFeatures, 1);
+  const double mapping_left =
+      record(Stage::kMapping).done > 0 ? left(Stage::kMapping, 2.0 / 3) : features + features_left;
+  double seconds_left = features_left + left(Stage::kMatching, 1) + mapping_left;
+  if (shown == Stage::kWriting) seconds_left = 0;
+
+  Progress progress{kStageNames[static_cast<std::size_t>(shown)], record(shown).done,
+                    record(shown).total, fraction_, std::nullopt};
+  if (record(Stage::kMatching).done > 0) {
+    progress.fraction = fraction_ =
+        std::max(fraction_, 1 - seconds_left / (seconds() + seconds_left));
+    progress.seconds_left = seconds_left;
+  }
+  return progress;
+}
+
+std::vector<StageTime> Monitor::stage_times() const {
+  const std::scoped_lock lock(mutex_);
+  std::vector<StageTime> times;
+  for (std::size_t i = 0; i < records_.size(); ++i) {
+    times.push_back({kStageNames[i], busy_seconds(records_[i])});
+  }
+  return times;
+}
+
+double Monitor::seconds() const {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+}
+
+double Monitor::busy_seconds(const Record& record) const {
+  return record.earlier + (record.timers > 0 ? seconds() - record.since : 0);
+}
+
+}  // namespace tiepoint

@@ -1,0 +1,47 @@
+#include "pipeline/results.h"
+
+#include <fstream>
+#include <nlohmann/json.hpp>
+
+#include "compute/threads.h"
+#include "core/fail.h"
+#include "tiepoint/model_io.h"
+
+namespace tiepoint {
+
+void write_models(const Reconstruction& result, const std::filesystem::path& folder) {
+  create_directories(folder / "sparse");
+  parallel_for(result.models.size() + 1, [&](std::size_t i) {
+    if (i == result.models.size()) return write_ply(result.models.front(), folder / "points.ply");
+    write_model(result.models[i], folder / "sparse" / std::to_string(i));
+  });
+}
+
+void write_summary(const Reconstruction& result, const std::filesystem::path& folder) {
+  using Json = nlohmann::ordered_json;
+  Json summary{{"device", to_string(result.device.device)},
+               {"device_reason", result.device.reason},
+               {"seconds", result.seconds},
+               {"stage_seconds", Json::object()},
+               {"models", Json::array()},
+               {"left_out", Json::array()}};
+  for (const auto& [stage, seconds] : result.stage_times) summary["stage_seconds"][stage] = seconds;
+  for (const Model& model : result.models) {
+    summary["models"].push_back({{"cameras", model.cameras.size()},
+                                 {"images", model.images.size()},
+                                 {"points", model.points.size()},
+                                 {"observations", model.observations.size()},
+                                 {"mean_error_px", model.mean_error()}});
+  }
+  for (const auto& [name, reason] : result.left_out) {
+    summary["left_out"].push_back({{"name", name}, {"reason", reason}});
+  }
+  const std::filesystem::path path = folder / "summary.json";
+  std::ofstream file(path);
+  // A file's name need not be UTF-8, which JSON must be.
+  file << summary.dump(2, ' ', false, Json::error_handler_t::replace) << '\n';
+  file.close();
+  if (!file) fail<FileError>("cannot write '{}': is the disk full?", path.string());
+}
+
+}  // namespace tiepoint
