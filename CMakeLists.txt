@@ -52,6 +52,7 @@ tiepoint_module(synthetic LINKS tiepoint_io)
 tiepoint_module(pipeline  LINKS tiepoint_features tiepoint_matching tiepoint_mapper tiepoint_io
                 TEST_LINKS tiepoint_synthetic)
 tiepoint_library()
+add_subdirectory(cli)
 
 if(TIEPOINT_BENCHMARKS)
   add_subdirectory(bench)
