@@ -1,0 +1,86 @@
+"""Reads and scores COLMAP's binary models with NumPy alone, so one judge scores every tool."""
+
+import itertools
+import struct
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+Transform = NDArray[np.float64]  # 4 x 4, camera from world
+
+
+@dataclass(frozen=True)
+class Score:
+    placed: int
+    observations: int
+    observations3: int  # Of points that three or more images see.
+    error_px: float
+    auc1: float | None
+
+
+def _transform(rotation: NDArray[np.float64], translation: NDArray[np.float64]) -> Transform:
+    transform = np.eye(4)
+    transform[:3, :3], transform[:3, 3] = rotation, translation
+    return transform
+
+
+def _read_poses(path: Path) -> dict[str, Transform]:
+    data, poses, at = path.read_bytes(), {}, 8
+    while at < len(data):
+        numbers = np.frombuffer(data, "<f8", 7, at + 4)
+        w, v = numbers[0], numbers[1:4]
+        columns = np.eye(3) + 2 * np.cross(v, w * np.eye(3) + np.cross(v, np.eye(3)))
+        end = data.index(0, at + 64)
+        poses[data[at + 64 : end].decode()] = _transform(columns.T, numbers[4:])
+        at = end + 9 + 24 * struct.unpack_from("<Q", data, end + 1)[0]
+    return poses
+
+
+def _read_tracks(path: Path) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Each point's mean error, and the length of its track."""
+    data, rows, at = path.read_bytes(), [], 8
+    while at < len(data):
+        rows.append(struct.unpack_from("<dQ", data, at + 35))
+        at += 51 + 8 * rows[-1][1]
+    errors, lengths = np.array(rows).T
+    return errors, lengths
+
+
+def _read_truth(path: Path) -> dict[str, Transform]:
+    """A line holds a name, a row-major rotation and a translation."""
+    truth = {}
+    for line in path.read_text().splitlines():
+        if not line.startswith("#"):
+            name, *fields = line.split()
+            numbers = np.array(fields, float)
+            truth[name] = _transform(numbers[:9].reshape(3, 3), numbers[9:])
+    return truth
+
+
+def _auc1(poses: dict[str, Transform], truth: dict[str, Transform]) -> float:
+    """The area, in percent, under the recall of image pairs up to an error of one degree."""
+    recalls = []
+    for a, b in itertools.combinations(truth, 2):
+        if a not in poses or b not in poses:
+            recalls.append(0.0)
+            continue
+        found, wanted = (each[b] @ np.linalg.inv(each[a]) for each in (poses, truth))
+        turn = (np.trace(found[:3, :3] @ wanted[:3, :3].T) - 1) / 2
+        shifts = found[:3, 3], wanted[:3, 3]
+        heading = np.dot(*shifts) / np.prod(np.linalg.norm(shifts, axis=1))
+        recalls.append(max(0.0, 1 - np.degrees(np.arccos(min(turn, heading, 1)))))
+    return 100 * float(np.mean(recalls))
+
+
+def score(model: Path, truth_file: Path) -> Score:
+    poses = _read_poses(model / "images.bin")
+    errors, lengths = _read_tracks(model / "points3D.bin")
+    return Score(
+        placed=len(poses),
+        observations=int(lengths.sum()),
+        observations3=int(lengths[lengths >= 3].sum()),
+        error_px=float(np.average(errors, weights=lengths)),
+        auc1=_auc1(poses, _read_truth(truth_file)) if truth_file.exists() else None,
+    )
