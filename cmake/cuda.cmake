@@ -18,7 +18,7 @@ if(TIEPOINT_CUDA)
      OR (NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS}))
     set(CMAKE_CUDA_ARCHITECTURES portable CACHE STRING "GPUs to compile for")
     # Machine code runs on later GPUs of its own generation; newer ones compile the PTX of 9.0.
-    set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90)
+    set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90a-real 90-virtual)
   endif()
   set(CMAKE_CUDA_RUNTIME_LIBRARY Static)
   set(CMAKE_CUDA_VISIBILITY_PRESET hidden)

@@ -32,6 +32,10 @@ struct SetOptions {
   /// Keeps four bits of each of SIFT's 128 bytes. Distances are between the quantised descriptors,
   /// in the unit of the bytes.
   bool four_bit = false;
+
+  /// Also sorts SIFT's descriptors into buckets, which MatchOptions::approximate needs. It takes
+  /// 200 more bytes for each.
+  bool hashed = false;
 };
 
 namespace matching {

@@ -1,4 +1,4 @@
-// Exact nearest-neighbour matching of descriptors.
+// Nearest-neighbour matching of descriptors. It is exact unless asked to be otherwise.
 #pragma once
 
 #include <cstdint>
@@ -34,6 +34,10 @@ struct MatchOptions {
 
   /// The distance must be at most this.
   float max_distance = std::numeric_limits<float>::infinity();
+
+  /// Searches by cascade hashing, in sets that were prepared as `hashed`. It may miss a nearest or
+  /// a second nearest, and so both lose matches and let others pass. Distances stay true.
+  bool approximate = false;
 };
 
 struct SetPair {

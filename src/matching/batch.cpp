@@ -1,8 +1,6 @@
 #include "matching/batch.h"
 
 #include <algorithm>
-#include <cstring>
-#include <string>
 #include <vector>
 
 #include "compute/algorithms.h"
@@ -14,21 +12,6 @@ namespace tiepoint::matching {
 namespace {
 
 constexpr std::size_t kMostRows = std::size_t{1} << 31U;
-
-std::string describe(const Format& format) {
-  switch (format.kind) {
-    case Kind::kBytes:
-      return fmt::format("{} bytes under L2", format.length);
-    case Kind::kNibbles:
-      return "4-bit SIFT";
-    case Kind::kBits:
-      return fmt::format("{} bytes under Hamming", format.length);
-    case Kind::kFloats:
-      break;
-  }
-  return fmt::format("{} floats under {}", format.length,
-                     format.metric == Metric::kCosine ? "the cosine" : "L2");
-}
 
 Goal goal_for(const Format& format) {
   Goal goal;
@@ -115,6 +98,10 @@ void check(const MatchOptions& options) {
   }
 }
 
+std::uint32_t segments_for(std::span<const SetPair> pairs, const Stream& stream) {
+  return stream.is_cuda() && pairs.size() < 16 ? 8 : 1;
+}
+
 Matches collect(const Search& search, std::span<const SetPair> pairs, bool is_one_to_one,
                 const Stream& stream) {
   std::size_t capacity = 0;
@@ -127,8 +114,11 @@ Matches collect(const Search& search, std::span<const SetPair> pairs, bool is_on
     for_each(pairs.size(), CountMatches{search, matches.offsets.data()}, stream);
     exclusive_scan(matches.offsets, stream);
   }
-  for_each(pairs.size(),
-           WriteMatches{search, matches.indices.data(), matches.distances.data(),
+  const std::uint32_t segments = segments_for(pairs, stream);
+  for_each(pairs.size() * segments,
+           WriteMatches{{search, segments},
+                        matches.indices.data(),
+                        matches.distances.data(),
                         matches.offsets.data()},
            stream);
   return matches;
@@ -136,40 +126,45 @@ Matches collect(const Search& search, std::span<const SetPair> pairs, bool is_on
 
 }  // namespace
 
-Matches match_with(Searcher searcher, std::span<const SetPair> pairs, const MatchOptions& options,
-                   const Stream& stream) {
+Matches match_with(const Searcher& searcher, std::span<const SetPair> pairs,
+                   const MatchOptions& options, const Stream& stream) {
   check(options);
   Batch batch(pairs, &Job::second, stream);
   Search& search = batch.search;
   search.goal.ratio = options.ratio.value_or(0);
   search.goal.max_distance = options.max_distance;
 
-  // One allocation: the choices, the claimed rows, and then what starts with all bits set.
   const bool has_claims = options.mutual || options.one_to_one;
   const std::size_t slots = search.slots();
-  const std::size_t preset = batch.records + divide_up(pairs.size(), 2);
-  Buffer<Key> scratch(has_claims ? slots + slots / 2 + preset : slots, stream);
+  const std::size_t for_claims = batch.records + divide_up(slots + pairs.size(), 2);
+  Buffer<Key> scratch(slots + (has_claims ? for_claims : 0), stream);
   search.choices = scratch.data();
+  search.pass = Search::Pass::kChoose;
   if (has_claims) {
-    search.claimed_rows = reinterpret_cast<std::uint32_t*>(search.choices + slots);
-    search.claims = search.choices + slots + slots / 2;
-    search.last_claimed = reinterpret_cast<std::uint32_t*>(search.claims + batch.records);
-    fill_bytes(scratch.span().last(preset), 0xff, stream);
+    search.pass = Search::Pass::kClaim;
+    search.claims = search.choices + slots;
+    search.claimed_rows = reinterpret_cast<std::uint32_t*>(search.claims + batch.records);
+    search.claimed_counts = search.claimed_rows + slots;
+    fill_bytes(std::span(search.claims, batch.records), 0xff, stream);
   }
-
-  search.pass = has_claims ? Search::Pass::kClaim : Search::Pass::kChoose;
   searcher(search, stream);
-  search.pass = Search::Pass::kConfirm;
-  search.most_targets = batch.most_first;
-  if (options.mutual) {
-    searcher(search, stream);
-  } else if (options.one_to_one) {
-    for_each(slots, AwardClaims{search}, stream);
+
+  if (has_claims) {
+    const std::uint32_t segments = segments_for(pairs, stream);
+    for_each(pairs.size() * segments, ListClaims{{search, segments}}, stream);
+    search.pass = Search::Pass::kConfirm;
+    search.most_targets = batch.most_first;
+    if (options.mutual) {
+      searcher(search, stream);
+    } else {
+      for_each(slots, AwardClaims{search}, stream);
+    }
   }
   return collect(search, pairs, has_claims, stream);
 }
 
-Neighbours nearest_with(Searcher searcher, std::span<const SetPair> pairs, const Stream& stream) {
+Neighbours nearest_with(const Searcher& searcher, std::span<const SetPair> pairs,
+                        const Stream& stream) {
   Batch batch(pairs, &Job::first, stream);
   Neighbours neighbours{{2 * batch.records, stream}, {2 * batch.records, stream}, {0}};
   for (const SetPair& pair : pairs) {

@@ -8,9 +8,10 @@
 
 namespace tiepoint::matching {
 
-Matches match_with(Searcher searcher, std::span<const SetPair> pairs, const MatchOptions& options,
-                   const Stream& stream);
+Matches match_with(const Searcher& searcher, std::span<const SetPair> pairs,
+                   const MatchOptions& options, const Stream& stream);
 
-Neighbours nearest_with(Searcher searcher, std::span<const SetPair> pairs, const Stream& stream);
+Neighbours nearest_with(const Searcher& searcher, std::span<const SetPair> pairs,
+                        const Stream& stream);
 
 }  // namespace tiepoint::matching

@@ -2,6 +2,7 @@
 // their distance. All else in the matcher is the same for every kind.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstdint>
@@ -14,7 +15,7 @@ namespace tiepoint::matching {
 /// How rows are stored. Each is padded with zeros to a multiple of 32 bytes, or of 32 floats.
 enum class Kind : std::uint8_t { kBytes, kNibbles, kBits, kFloats };
 
-/// The GPU threads that work out one cost together.
+/// GPU threads that work out one cost together: a warp does too, but this many waste none on SIFT.
 inline constexpr int kCostThreads = 8;
 
 /// A nibble stands for this many times its value. It is the whole step with the least squared error
@@ -24,18 +25,23 @@ inline constexpr int kNibbleStep = 8;
 /// An integer kind's cost is a sum over its bytes, or on a GPU over words of four.
 template <class Derived>
 struct IntegerKind {
+#ifdef __CUDACC__
+  __device__ static std::uint32_t of_chunks(uint4 x, uint4 y) {
+    return Derived::of_words(x.x, y.x) + Derived::of_words(x.y, y.y) + Derived::of_words(x.z, y.z) +
+           Derived::of_words(x.w, y.w);
+  }
+#endif
+
   template <class Group>
   TIEPOINT_INLINE static std::uint32_t cost([[maybe_unused]] Group& group, const std::uint8_t* a,
                                             const std::uint8_t* b, std::uint32_t stride) {
     std::uint32_t sum = 0;
 #ifdef __CUDA_ARCH__
-    for (std::uint32_t i = 0; i < stride; i += 16 * kCostThreads) {
-      const std::uint32_t at = i + 16 * group.rank();
-      if (at >= stride) break;
-      const uint4 x = __ldg(reinterpret_cast<const uint4*>(a + at));
-      const uint4 y = __ldg(reinterpret_cast<const uint4*>(b + at));
-      sum += Derived::of_words(x.x, y.x) + Derived::of_words(x.y, y.y) +
-             Derived::of_words(x.z, y.z) + Derived::of_words(x.w, y.w);
+    for (std::uint32_t first = 0; first < stride / 16; first += Group::kSize) {
+      const std::uint32_t i = first + group.rank();
+      if (i >= stride / 16) break;
+      sum += of_chunks(__ldg(reinterpret_cast<const uint4*>(a) + i),
+                       __ldg(reinterpret_cast<const uint4*>(b) + i));
     }
     return group.sum(sum);
 #else
@@ -85,7 +91,13 @@ struct Nibbles : IntegerKind<Nibbles> {
 /// The number of bits that differ.
 struct Bits : IntegerKind<Bits> {
   using Unit = std::uint64_t;
-  static int of_units(Unit x, Unit y) { return std::popcount(x ^ y); }
+  TIEPOINT_INLINE static int of_units(Unit x, Unit y) {
+#ifdef __CUDA_ARCH__
+    return __popcll(x ^ y);
+#else
+    return std::popcount(x ^ y);
+#endif
+  }
 #ifdef __CUDACC__
   __device__ static std::uint32_t of_words(std::uint32_t x, std::uint32_t y) {
     return __popc(x ^ y);
@@ -102,7 +114,7 @@ struct Floats {
   TIEPOINT_INLINE static std::uint32_t cost(Group& group, const std::uint8_t* a,
                                             const std::uint8_t* b, std::uint32_t stride) {
     constexpr int kOwn = kSums / Group::kSize;
-    struct alignas(16) Piece {
+    struct alignas(std::min(4 * kOwn, 16)) Piece {
       float values[kOwn];
     };
     float sums[kOwn] = {};

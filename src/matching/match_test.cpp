@@ -11,20 +11,27 @@
 #include "matching/test_oracle.h"
 #include "testing/support.h"
 #include "tiepoint/error.h"
+#include "tiepoint/guided_match.h"
 
 namespace tiepoint::matching {
 
 void screen_as_turing(const Search& search, const Stream& stream);
+void screen_as_ampere(const Search& search, const Stream& stream);
 
 namespace {
 
+using ::testing::Each;
+using ::testing::ElementsAre;
+using ::testing::Gt;
 using ::testing::HasSubstr;
+using ::testing::SizeIs;
 using ::testing::ThrowsMessage;
 
 constexpr SetOptions kHamming{.metric = Metric::kHamming};
 constexpr SetOptions kCosine{.metric = Metric::kCosine};
 constexpr Recipe kSift{"sift", 128};
 constexpr Recipe kFourBit{"4-bit sift", 128, Element::kUint8, {.four_bit = true}};
+constexpr Recipe kHashed{"hashed sift", 128, Element::kUint8, {.hashed = true}};
 constexpr Recipe kLatch{"512 bits", 64, Element::kUint8, kHamming};
 constexpr Recipe kFloats{"128 floats", 128, Element::kFloat32};
 
@@ -74,7 +81,7 @@ void expect_neighbours(const Neighbours& neighbours, std::span<const Oracle> ora
 /// Compares the neighbours, and the matches under each mix of filters, in one list and alone.
 /// Returns the number of matches under the default filters.
 std::size_t expect_oracle(const RowPairs& rows, const Stream& stream,
-                          std::vector<Searcher> searchers = {search_exactly}) {
+                          const std::vector<Searcher>& searchers = {search_exactly}) {
   SCOPED_TRACE(rows[0].first.recipe.name);
   std::vector<SetPair> pairs;
   std::vector<Oracle> oracles;
@@ -82,7 +89,7 @@ std::size_t expect_oracle(const RowPairs& rows, const Stream& stream,
     pairs.push_back({first.prepare(stream), second.prepare(stream)});
     oracles.emplace_back(first, second);
   }
-  for (const Searcher searcher : searchers) {
+  for (const Searcher& searcher : searchers) {
     expect_neighbours(nearest_with(searcher, pairs, stream), oracles);
   }
   const float attained = oracles.back().best_two(0)[0].distance;
@@ -93,7 +100,7 @@ std::size_t expect_oracle(const RowPairs& rows, const Stream& stream,
         MatchOptions{.ratio = 0.6F, .max_distance = attained}}) {
     std::vector<std::vector<Found>> expected;
     for (const Oracle& oracle : oracles) expected.push_back(oracle.match(options));
-    for (const Searcher searcher : searchers) {
+    for (const Searcher& searcher : searchers) {
       EXPECT_EQ(by_pair(match_with(searcher, pairs, options, stream)), expected);
       EXPECT_EQ(by_pair(match_with(searcher, std::span(pairs).last(1), options, stream))[0],
                 expected.back());
@@ -137,7 +144,7 @@ void sieve_with(const Search& search, const Stream& /*stream*/) {
 TEST_P(Matching, EqualsBruteForceWithoutTheNewestInstructions) {
   std::vector<Searcher> searchers{search_plainly, sieve_with<0>, sieve_with<1>};
   if constexpr (kHasCuda) {
-    if (stream().is_cuda()) searchers = {search_plainly, screen_as_turing};
+    if (stream().is_cuda()) searchers = {search_plainly, screen_as_turing, screen_as_ampere};
   }
   for (const Recipe& recipe : {kSift, kLatch, kFloats}) {
     EXPECT_GT(expect_oracle(make_pairs(recipe, {{70, 1}, {270, 531}}), stream(), searchers), 10);
@@ -274,6 +281,88 @@ TEST_P(Matching, RefusesWhatDoesNotFitTogether) {
   if (stream().is_cuda()) {
     expect_refusal([&] { match(set(kSift), set(kSift), {}, Stream()); }, "has a set on cuda:0");
   }
+}
+
+/// Points in a small picture. All numbers are whole, so no rounding can move one across the limit.
+std::vector<Vec2f> make_points(std::size_t count, int seed) {
+  Random random(seed);
+  std::vector<Vec2f> points(count);
+  for (Vec2f& point : points) {
+    point = {static_cast<float>(random.below(60)), static_cast<float>(random.below(60))};
+  }
+  if (count > 0) points[0][1] = NAN;
+  return points;
+}
+
+TEST_P(Matching, LooksOnlyWhereTheGuideAllows) {
+  // Epipolar lines y' = 2 y - 9, and the map (x', y') = (y + 3, x).
+  const Mat3d fundamental{0, 0, 0, 0, 0, -1, 0, 2, -9};
+  const Mat3d homography{0, 5, 15, 5, 0, 0, 0, 0, 5};
+  for (const Recipe& recipe : kOneOfEachKind) {
+    const auto [a, b] = make_pairs(recipe, {{300, 523}})[0];
+    const std::vector<Vec2f> from = make_points(a.size(), 1);
+    const std::vector<Vec2f> to = make_points(b.size(), 2);
+    const Oracle on_line(a, b, [&](std::size_t i, std::size_t j) {
+      return std::abs(2 * from[i][1] - 9 - to[j][1]) < 5.5F;
+    });
+    const Oracle near_image(a, b, [&](std::size_t i, std::size_t j) {
+      return std::hypot(from[i][1] + 3 - to[j][0], from[i][0] - to[j][1]) < 3.5F;
+    });
+    const Buffer<Vec2f> first_points = to_device(from, stream());
+    const Buffer<Vec2f> second_points = to_device(to, stream());
+    const std::vector<SetPair> pairs(2, {a.prepare(stream()), b.prepare(stream())});
+    const std::array guides{
+        Guide{Guide::Kind::kEpipolar, fundamental, first_points, second_points, 5.5F},
+        Guide{Guide::Kind::kHomography, homography, first_points, second_points, 3.5F}};
+    for (const MatchOptions& options : {MatchOptions{.ratio = 0.95F}, MatchOptions{{}, false}}) {
+      const auto found = by_pair(match_guided(pairs, guides, options, stream()));
+      EXPECT_THAT(found, ElementsAre(on_line.match(options), near_image.match(options)));
+      EXPECT_THAT(found, Each(SizeIs(Gt(10))));
+    }
+  }
+}
+
+TEST_P(Matching, RefusesGuidesThatCannotBeUsed) {
+  const DescriptorSet set = make_rows(kSift, 4, 4, 1).prepare(stream());
+  const Buffer<Vec2f> points = to_device(make_points(4, 1), stream());
+  const std::array pairs{SetPair{set, set}};
+  const auto refuse = [&](std::vector<Guide> guides, const MatchOptions& options,
+                          const char* words) {
+    expect_refusal([&] { match_guided(pairs, guides, options, stream()); }, words);
+  };
+  const Guide good{Guide::Kind::kHomography, Mat3d::identity(), points, points};
+  refuse({}, {}, "0 guides for 1 pairs");
+  refuse({{good.kind, Mat3d::identity(), points, {}}}, {}, "has 4 and 0 points");
+  refuse({{good.kind, {}, points, points}}, {}, "zero or not finite");
+  refuse({{good.kind, Mat3d::identity(), points, points, -1}}, {}, "max_error");
+  refuse({good}, {.approximate = true}, "always exact");
+}
+
+TEST_P(Matching, FindsMostMatchesByHashingAndOnlyWhenAsked) {
+  const RowPairs rows = make_pairs(kHashed, {{0, 9}, {9, 0}, {1, 1}, {5, 7}, {900, 1200}});
+  EXPECT_GT(expect_oracle({rows.back()}, stream()), 100);
+  std::vector<SetPair> pairs;
+  for (const auto& [a, b] : rows) pairs.push_back({a.prepare(stream()), b.prepare(stream())});
+  const auto found = by_pair(match(pairs, {.approximate = true}, stream()));
+
+  // A bucket of a tiny set holds all of it.
+  EXPECT_EQ(found[3], Oracle(rows[3].first, rows[3].second).match({}));
+  const std::vector<Found> exact = Oracle(rows[4].first, rows[4].second).match({});
+  const auto kept = std::ranges::count_if(
+      exact, [&](const Found& one) { return std::ranges::count(found[4], one) == 1; });
+  EXPECT_GT(kept, exact.size() * 85 / 100);
+  EXPECT_LT(found[4].size(), exact.size() * 125 / 100);
+  const SetPair on_cpu{rows[4].first.prepare({}), rows[4].second.prepare({})};
+  EXPECT_EQ(found[4], by_pair(match(on_cpu.first, on_cpu.second, {.approximate = true}, {}))[0]);
+
+  const DescriptorSet plain = make_rows(kSift, 9, 9, 1).prepare(stream());
+  expect_refusal([&] { match(plain, pairs[3].first, {.approximate = true}, stream()); },
+                 "prepare it with `hashed`");
+  expect_refusal(
+      [&] {
+        (void)make_rows({"", 64, Element::kUint8, {.hashed = true}}, 9, 9, 1).prepare(stream());
+      },
+      "hashed is for SIFT");
 }
 
 }  // namespace

@@ -21,8 +21,8 @@ struct IntegerBiases {
     std::uint32_t norm = 0;
     group.for_each(stride / 4, [&](std::uint32_t i) { norm += RowKind::of_words(words[i], 0); });
     norm = group.sum(norm);
-    if (group.rank() == 0)
-      biases[row] = row < set.count ? norm * kRunRows + row % kRunRows : kNoBias;
+    const std::uint32_t place = row / kStripRows % kStretchStrips * kRunRows + row % kRunRows;
+    if (group.rank() == 0) biases[row] = row < set.count ? norm * kPlaces + place : kNoBias;
   }
 };
 

@@ -1,6 +1,6 @@
 // A set's digest on the GPU.
 //
-// For integer kinds it is one bias for each row: its squared norm, above its place in its run.
+// For integer kinds it is one bias for each row: its squared norm, above its place in its stretch.
 // Floats are centred, scaled and rounded to halves, and their bias is a lower bound on that norm.
 #pragma once
 
@@ -13,11 +13,22 @@
 namespace tiepoint::matching {
 
 /// A run is the rows of a strip that one thread sees.
-inline constexpr int kRunBits = 4;
-inline constexpr int kRunRows = 1 << kRunBits;
+inline constexpr int kRunRows = 16;
+
+/// Below its norm, an integer bias has room to tell apart the rows that a thread sees in a stretch
+/// of a few strips.
+inline constexpr int kStretchStrips = 8;
+inline constexpr int kPlaceBits = 7;
+inline constexpr int kPlaces = 1 << kPlaceBits;
+static_assert(kPlaces == kStretchStrips * kRunRows);
 
 /// The bias of an integer kind's padding: above any true score.
 inline constexpr std::int32_t kNoBias = INT32_MAX;
+
+/// The screen leaves integer costs with this in place of the query's squared norm.
+inline constexpr std::uint32_t kNormless = 1U << 24U;
+
+inline constexpr float kLargestHalf = 65504;
 
 /// With halves for operands, the error of a squared distance is below this times the sum of the
 /// squared norms: 2⁻¹⁰ for the rounding, and the rest for the sums.

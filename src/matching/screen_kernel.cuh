@@ -2,132 +2,68 @@
 // targets. Warps keep their queries in registers, and the targets pass through shared memory.
 #pragma once
 
-#include <cuda_pipeline_primitives.h>
+#include <algorithm>
 
-#include <type_traits>
-
-#include "matching/screen_digest.cuh"
-#include "matching/search.h"
+#include "compute/chain.h"
+#include "matching/screening.cuh"
+#include "matching/strip_stage.cuh"
 #include "matching/tensor_products.cuh"
 
 namespace tiepoint::matching {
 
-/// Each of the four threads that share a query sees one run of each strip.
-inline constexpr int kRunsInStrip = kStripRows / kRunRows;
-
-/// The strips of one of the slices that a set is cut into, to fill the GPU.
-struct Slice {
-  __device__ Slice(const SetView& set, std::uint32_t index, std::uint32_t slices) {
-    const std::uint32_t each = (set.strips() + slices - 1) / slices;
-    begin = min(index * each, set.strips());
-    end = min(begin + each, set.strips());
-  }
-  std::uint32_t begin, end;
-};
-
-/// What one thread found for a query of floats, as lower bounds on costs.
-struct FloatLeads {
-  float bounds[3];  ///< Of its best two runs, and of all its others.
-  std::uint32_t runs[2];
-  float slack;  ///< The error that the query's own norm allows. Infinite if it overflowed a half.
-};
-
-/// `Stride` is that of the set's rows.
-template <class RowKindType, int Stride>
-struct Screening {
-  using RowKind = RowKindType;
-  static constexpr int kStride = Stride;
-  static constexpr bool kIsFloat = std::is_same_v<RowKind, Floats>;
-  static constexpr bool kIsPacked = std::is_same_v<RowKind, Nibbles>;
-  using Score = std::conditional_t<kIsFloat, float, std::int32_t>;
-  /// Integer kinds leave exact keys, one BestTwo a slice, and floats one FloatLeads a thread.
-  using Leads = std::conditional_t<kIsFloat, FloatLeads, BestTwo>;
-  static constexpr int kLeadsInSlice = kIsFloat ? kRunsInStrip : 1;
-
-  static constexpr int kRowBytes = kIsFloat ? Stride / 2 : Stride;  ///< As the screen reads them.
-  using Piece = std::conditional_t<kRowBytes == 32, uint2, uint4>;  ///< One thread's load.
-  static constexpr int kPieces = kRowBytes / 4 / sizeof(Piece);     ///< A thread's, of one row.
-  static constexpr int kPieceSteps = sizeof(Piece) / 8 * (kIsPacked ? 2 : 1);
-  static constexpr int kSteps = kPieces * kPieceSteps;
-
-  static constexpr int kQueryBlocks = kSteps <= 4 ? 4 : 2;  ///< Of 16 queries, in a warp.
-  static constexpr int kThreads = kTileSlots / (16 * kQueryBlocks) * 32;
-  static constexpr int kResidentBlocks = kSteps <= 4 ? 3 : 1;
-  static constexpr int kStageBlocks = kRowBytes <= 256 ? 8 : 4;  ///< Of 8 targets, staged at once.
-
-  __device__ static void unpack(const Piece& piece, std::uint32_t (&words)[2 * kPieceSteps]) {
-    memcpy(words, &piece, sizeof(piece));
-    if constexpr (kIsPacked) {
-#pragma unroll
-      for (int i = 0; i < 4; ++i) {
-        words[i + 4] = Nibbles::high(words[i]);
-        words[i] = Nibbles::low(words[i]);
-      }
-    }
-  }
-};
-
-template <class Score>
-struct Ranking {
-  static constexpr bool kIsFloat = std::is_same_v<Score, float>;
-  static constexpr Score kWorst =
-      kIsFloat ? static_cast<Score>(kIsFloat ? HUGE_VALF : 0) : static_cast<Score>(kNoBias);
-  Score best = kWorst, second = kWorst, rest = kWorst;
-  std::uint32_t best_strip = 0, second_strip = 0;
-
-  __device__ __forceinline__ void offer(Score score, std::uint32_t strip) {
-    Score rival = score;
-    if constexpr (kIsFloat) {
-      rest = fminf(rest, fmaxf(second, score));
-    } else {
-      rival |= kRunRows - 1;  // A later strip loses a tie, wherever in its run the row lies.
-    }
-    if (rival < second) second = score, second_strip = strip;
-    if (rival < best) second = best, second_strip = best_strip, best = score, best_strip = strip;
-  }
-};
-
-template <class S, bool Turing>
+template <class S, Generation Gpu>
 class Screen {
   using Score = typename S::Score;
-  using Piece = typename S::Piece;
+  using RowKind = typename S::RowKind;
+  using Stage = StripStage<S>;
   static constexpr int kQueries = 2 * S::kQueryBlocks;  // A thread's.
-  static constexpr int kStages = 8 / S::kStageBlocks;   // In a strip.
+  static constexpr int kStages = S::stages(Gpu != Generation::kTuring);
   // XOR gives the cost itself, and a product gives it as |q|² + |t|² - 2 q·t.
-  static constexpr bool kSumsAreCosts = Turing && std::is_same_v<typename S::RowKind, Bits>;
+  static constexpr bool kSumsAreCosts = Gpu == Generation::kTuring && std::is_same_v<RowKind, Bits>;
 
  public:
-  /// In the order in which threads read it, so that no banks conflict.
-  struct Stage {
-    Piece pieces[S::kStageBlocks][S::kPieces][32];
-    Score biases[kStripRows];
-  };
-
   __device__ Screen(const Search& search, const Task& task, std::uint32_t first_slot)
-      : search_(search),
-        task_(task),
-        first_slot_(first_slot + threadIdx.x / 32 * 8 * kQueries),
-        biases_(reinterpret_cast<const Score*>(task.targets.digest)),
-        rows_(S::kIsFloat ? FloatDigest(task.targets, S::kStride / 4).halves : task.targets.rows) {}
+      : search_(search), task_(task), first_slot_(first_slot) {
+    if constexpr (!S::kIsFloat) {
+      for (int i = 0; i < kQueries; ++i) finished(i) = {kNoBias, kNoBias, 0, 0};
+    }
+  }
 
-  __device__ __forceinline__ void run(const Slice& slice, Stage (&stages)[2]) {
+  __device__ __forceinline__ void run(const Slice& slice, Stage* stages) {
     if (slice.begin == slice.end) return;
-    fetch(slice.begin, 0, stages[0]);
-    const bool is_busy = first_slot_ < task_.end_slot;
-    if (is_busy) load_queries();
-    int current = 0;
+    const SetView& targets = task_.targets;
+    typename Stage::Copier copier(
+        S::kIsFloat ? FloatDigest(targets, S::kStride / 4).halves : targets.rows,
+        reinterpret_cast<const Score*>(targets.digest), slice.begin);
+    const auto fetch = [&](std::uint32_t strip, Stage& stage) {
+      if (strip < slice.end) copier.fetch(stage);
+      __pipeline_commit();
+    };
+    for (int i = 0; i < kStages - 1; ++i) fetch(slice.begin + i, stages[i]);
+    Stage* current = stages;
+    Stage* spare = stages + kStages - 1;
+    load_queries(spare->chunks[0] + threadIdx.x / 32 * 32);
+
     for (std::uint32_t strip = slice.begin; strip < slice.end; ++strip) {
-      Score least[kQueries];
-#pragma unroll
-      for (int part = 0; part < kStages; ++part, current ^= 1) {
-        __pipeline_wait_prior(0);
+      if constexpr (kStages == 1) {
         __syncthreads();
-        const std::uint32_t next = strip + (part + 1) / kStages;
-        if (next < slice.end) fetch(next, (part + 1) % kStages, stages[current ^ 1]);
-        if (is_busy) score(stages[current], part, least);
+        fetch(strip, *current);
       }
-#pragma unroll
-      for (int i = 0; i < kQueries; ++i) rankings_[i].offer(least[i], strip);
+      __pipeline_wait_prior(kStages == 1 ? 0 : kStages - 2);
+      if constexpr (S::kIsPacked) copier.unpack(*current);
+      if constexpr (Gpu == Generation::kHopper) {
+        asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+      }
+      __syncthreads();
+      score(*current, strip, [&] {
+        if constexpr (kStages > 1) fetch(strip + kStages - 1, *spare);
+      });
+      if constexpr (!S::kIsFloat) {
+        if ((strip + 1) % kStretchStrips == 0 || strip + 1 == slice.end)
+          finish(strip / kStretchStrips);
+      }
+      spare = current;
+      current = current == stages + kStages - 1 ? stages : current + 1;
     }
   }
 
@@ -136,33 +72,12 @@ class Screen {
                                         std::uint32_t slices) const {
 #pragma unroll
     for (int i = 0; i < kQueries; ++i) {
-      const Ranking<Score>& ranking = rankings_[i];
       const std::size_t at = std::size_t{slot(i)} * slices + slice;
-      const bool is_busy = slot(i) < task_.end_slot;
       if constexpr (S::kIsFloat) {
-        const float norm = quad_sum(norms_[i]);
-        const auto bound = [&](float score) {
-          return fmaxf(score + (1 - kHalfError) * norm - kHalfUnderflow, 0) * unit_;
-        };
-        if (!is_busy) continue;
-        leads[at * kRunsInStrip + quarter()] = {
-            {bound(ranking.best), bound(ranking.second), bound(ranking.rest)},
-            {run_in(ranking.best_strip), run_in(ranking.second_strip)},
-            norm < 4e9F ? (kHalfError * norm + kHalfUnderflow) * unit_ : HUGE_VALF};
+        leads[at * kRunsInStrip + quarter()] = float_leads(i);
       } else {
-        const auto key = [&](std::int32_t score, std::uint32_t strip) {
-          const std::uint32_t row = run_in(strip) * kRunRows + (score & (kRunRows - 1));
-          return score == kNoBias ? kNoKey : make_key((score >> kRunBits) + norms_[i], row);
-        };
-        BestTwo found{key(ranking.best, ranking.best_strip),
-                      key(ranking.second, ranking.second_strip)};
-#pragma unroll
-        for (int step = 1; step < kRunsInStrip; step *= 2) {
-          const Key best = __shfl_xor_sync(~0U, found.best, step);
-          const Key second = __shfl_xor_sync(~0U, found.second, step);
-          found = {min(found.best, best), min(max(found.best, best), min(found.second, second))};
-        }
-        if (is_busy && quarter() == 0) leads[at] = found;
+        const BestTwo found = integer_leads(i);
+        if (quarter() == 0) leads[at] = found;
       }
     }
   }
@@ -173,135 +88,211 @@ class Screen {
   __device__ static std::uint32_t run_in(std::uint32_t strip) {
     return strip * kRunsInStrip + quarter();
   }
-  __device__ static float quad_sum(float value) {
-    value += __shfl_xor_sync(~0U, value, 1);
-    return value + __shfl_xor_sync(~0U, value, 2);
+  /// Four warps take 64 slots in a row as one block of queries each.
+  __device__ std::uint32_t block_slot(int block) const {
+    return first_slot_ + 64 * (block * S::kThreads / 128 + warp_group_);
   }
-  __device__ std::uint32_t slot(int query) const { return first_slot_ + 8 * query + lane() / 4; }
-
-  /// Target n of block j is the strip's row 16 (n / 2) + 2 j + n % 2, which makes runs contiguous.
-  __device__ __forceinline__ void fetch(std::uint32_t strip, int part, Stage& stage) const {
-    constexpr int kWarps = S::kThreads / 32;
-    const int n = lane() / 4;
-    const std::size_t first =
-        std::size_t{strip} * kStripRows + kRunRows * (n / 2) + n % 2 + 2 * part * S::kStageBlocks;
-    const auto* from = reinterpret_cast<const Piece*>(rows_ + first * S::kRowBytes) + quarter();
-#pragma unroll
-    for (int i = 0; i < S::kStageBlocks * S::kPieces / kWarps; ++i) {
-      const int index = i * kWarps + threadIdx.x / 32 % kWarps;
-      const int block = index / S::kPieces;
-      const int piece = index % S::kPieces;
-      __pipeline_memcpy_async(&stage.pieces[block][piece][lane()],
-                              from + 4 * (2 * block * S::kPieces + piece), sizeof(Piece));
-    }
-    if (threadIdx.x < kStripRows / 2) {
-      const Score* biases = biases_ + std::size_t{strip} * kStripRows;
-      __pipeline_memcpy_async(&stage.biases[2 * threadIdx.x], biases + kRunRows * quarter() + 2 * n,
-                              2 * sizeof(Score));
-    }
-    __pipeline_commit();
+  __device__ std::uint32_t slot(int query) const {
+    return block_slot(query / 2) + threadIdx.x / 32 % 4 * 16 + query % 2 * 8 + lane() / 4;
+  }
+  /// Idle slots repeat the last query.
+  __device__ std::uint32_t row_in(int query) const {
+    return search_.query(task_, min(slot(query), task_.end_slot - 1));
   }
 
-  __device__ __forceinline__ void load_queries() {
+  __device__ static IntegerRanking& finished(int query) {
+    __shared__ IntegerRanking rankings[kQueries][S::kThreads];
+    return rankings[query][threadIdx.x];
+  }
+
+  __device__ __forceinline__ void finish(std::uint32_t stretch) {
 #pragma unroll
     for (int i = 0; i < kQueries; ++i) {
-      const std::uint32_t query = search_.query(task_, min(slot(i), task_.end_slot - 1));
+      IntegerRanking ranking = finished(i);
+      ranking.offer(rankings_[i].best, stretch);
+      ranking.offer(rankings_[i].second, stretch);
+      finished(i) = ranking;
+      rankings_[i] = {};
+    }
+  }
+
+  __device__ __forceinline__ FloatLeads float_leads(int query) const {
+    const FloatRanking& ranking = rankings_[query];
+    float norm = norms_[query] + __shfl_xor_sync(~0U, norms_[query], 1);
+    norm += __shfl_xor_sync(~0U, norm, 2);
+    const float unit = 1 / square(scale_);
+    const auto bound = [&](float score) {
+      return fmaxf(score + (1 - kHalfError) * norm - kHalfUnderflow, 0) * unit;
+    };
+    return {{bound(ranking.best), bound(ranking.second), bound(ranking.rest)},
+            {ranking.best_row + quarter() * kRunRows, ranking.second_row + quarter() * kRunRows},
+            norm < square(kLargestHalf) ? (kHalfError * norm + kHalfUnderflow) * unit : HUGE_VALF};
+  }
+
+  __device__ __forceinline__ BestTwo integer_leads(int query) const {
+    const IntegerRanking ranking = finished(query);
+    const auto key = [&](std::int32_t score, std::uint32_t stretch) {
+      const std::uint32_t place = score & (kPlaces - 1);
+      const std::uint32_t run = run_in(stretch * kStretchStrips + place / kRunRows);
+      return score == kNoBias
+                 ? kNoKey
+                 : make_key((score >> kPlaceBits) + kNormless, run * kRunRows + place % kRunRows);
+    };
+    BestTwo found{key(ranking.best, ranking.best_stretch),
+                  key(ranking.second, ranking.second_stretch)};
+#pragma unroll
+    for (int step = 1; step < kRunsInStrip; step *= 2) {
+      const Key best = __shfl_xor_sync(~0U, found.best, step);
+      const Key second = __shfl_xor_sync(~0U, found.second, step);
+      found = {min(found.best, best), min(max(found.best, best), min(found.second, second))};
+    }
+    return found;
+  }
+
+  /// Each thread loads whole chunks, and a pass through the warp's `scratch` deals their words out.
+  __device__ __forceinline__ void load_queries(uint4* scratch) {
+    constexpr int kPieces = (S::kOperandBytes + 63) / 64;  // Of four chunks.
+    uint4 chunks[kQueries][kPieces];
+#pragma unroll
+    for (int i = 0; i < kQueries; ++i) {
+      const std::uint32_t query = row_in(i);
       const std::uint8_t* row = task_.queries.rows + std::size_t{query} * S::kStride;
 #pragma unroll
-      for (int piece = 0; piece < S::kPieces; ++piece) {
-        std::uint32_t words[2 * S::kPieceSteps];
+      for (int piece = 0; piece < kPieces; ++piece) {
+        const int chunk = (4 * piece + quarter()) % (S::kRowBytes / 16);
         if constexpr (S::kIsFloat) {
           const FloatDigest digest(task_.targets, S::kStride / 4);
-          const float scale = digest.scale();
-          unit_ = 1 / (scale * scale);
-          S::unpack(digest.to_halves(reinterpret_cast<const float*>(row),
-                                     8 * (4 * piece + quarter()), scale, norms_[i]),
-                    words);
+          scale_ = digest.scale();
+          chunks[i][piece] =
+              digest.to_halves(reinterpret_cast<const float*>(row), 8 * chunk, scale_, norms_[i]);
         } else {
-          S::unpack(__ldg(reinterpret_cast<const Piece*>(row) + 4 * piece + quarter()), words);
-        }
-#pragma unroll
-        for (int k = 0; k < 2 * S::kPieceSteps; ++k) {
-          queries_[i / 2][piece * S::kPieceSteps + k / 2][i % 2 + k % 2 * 2] = words[k];
+          const uint4 x = __ldg(reinterpret_cast<const uint4*>(row) + chunk);
+          chunks[i][piece] = !S::kIsPacked ? x : piece == 0 ? low_nibbles(x) : high_nibbles(x);
         }
       }
-      if constexpr (!S::kIsFloat && !kSumsAreCosts) {
-        norms_[i] = reinterpret_cast<const Score*>(task_.queries.digest)[query] >> kRunBits;
+      if constexpr (kSumsAreCosts) {
+        norms_[i] = reinterpret_cast<const Score*>(task_.queries.digest)[query] & -kPlaces;
+      }
+    }
+#pragma unroll
+    for (int i = 0; i < kQueries * kPieces; ++i) {
+      const int query = i / kPieces;
+      const int step = i % kPieces * 2;
+      std::uint32_t words[4];
+      scratch[8 * quarter() + (lane() / 4 ^ 2 * quarter())] = chunks[query][i % kPieces];
+      __syncwarp();
+      load_matrices(scratch + (lane() ^ lane() / 8 * 2), words);
+      __syncwarp();
+#pragma unroll
+      for (int k = 0; k < min(4, 2 * S::kSteps); ++k) {
+        queries_[query / 2][step + k / 2][query % 2 + k % 2 * 2] = words[k];
       }
     }
   }
 
-  /// The cost less the query's norm; for integers, above the row's place in its run.
-  __device__ __forceinline__ static Score score_of(Score sum, Score bias) {
+  /// The cost less the query's norm; for integers, above the row's place in its stretch.
+  __device__ __forceinline__ Score score_of(int query, Score sum, Score bias) const {
     if constexpr (kSumsAreCosts) {
-      return bias == kNoBias ? kNoBias : sum * kRunRows + (bias & (kRunRows - 1));
+      return bias == kNoBias ? kNoBias : sum * kPlaces + (bias & (kPlaces - 1)) - norms_[query];
+    } else if constexpr (S::kIsFloat) {
+      return fmaf(sum, -2, bias);
     } else {
-      return bias + sum * (S::kIsFloat ? -2 : -2 * kRunRows);
+      return bias - static_cast<std::uint32_t>(sum) * (2 * kPlaces);  // May wrap, and wrap back.
     }
   }
 
-  __device__ __forceinline__ static Score least_of(Score a, Score b, Score c) {
-    if constexpr (S::kIsFloat) {
-      return fminf(a, fminf(b, c));
-    } else {
-      return __vimin3_s32(a, b, c);
+  /// Takes a thread's four sums of one block of queries and one of targets into the rankings.
+  __device__ __forceinline__ void take(const Score* sums, int queries, int block,
+                                       std::uint32_t strip, const typename Stage::Four& biases) {
+    constexpr int kRankedBlocks = (S::kIsFloat ? kPieceRows : kRunRows) / 2;
+    const bool is_first = block % kRankedBlocks == 0;
+    const bool is_last = (block + 1) % kRankedBlocks == 0;
+#pragma unroll
+    for (int i = 0; i < 2; ++i) {
+      const int query = 2 * queries + i;
+      const Score a = score_of(query, sums[2 * i], biases.values[block % 2 * 2]);
+      const Score b = score_of(query, sums[2 * i + 1], biases.values[block % 2 * 2 + 1]);
+      Score& least = least_[query];
+      if constexpr (S::kIsFloat) {
+        least = is_first ? fminf(a, b) : fminf(least, fminf(a, b));
+        if (is_last)
+          rankings_[query].offer(least, strip * kStripRows + block / kRankedBlocks * kPieceRows);
+      } else {
+        least = is_first ? min(a, b) : __vimin3_s32(least, a, b);
+        if (is_last) rankings_[query].offer(least);
+      }
     }
   }
 
-  __device__ __forceinline__ void score(const Stage& stage, int part, Score (&least)[kQueries]) {
+  /// Calls `prefetch` once, where it delays the least.
+  template <class Prefetch>
+  __device__ __forceinline__ void score(const Stage& stage, std::uint32_t strip,
+                                        Prefetch prefetch) {
+    typename Stage::Four biases[4];
+    const auto prepare = [&] {
 #pragma unroll
-    for (int block = 0; block < S::kStageBlocks; ++block) {
-      Score sums[S::kQueryBlocks][4] = {};
+      for (int i = 0; i < 4; ++i) biases[i] = stage.biases[i][quarter()];
+      prefetch();
+    };
+    if constexpr (Gpu == Generation::kHopper) {
 #pragma unroll
-      for (int piece = 0; piece < S::kPieces; ++piece) {
-        std::uint32_t words[2 * S::kPieceSteps];
-        S::unpack(Piece(stage.pieces[block][piece][lane()]), words);
+      for (int i = 0; i < S::kQueryBlocks; ++i) {
+        // The branch also stops ptxas from overlapping the blocks, for which registers are short.
+        if (i > 0 && block_slot(i) >= task_.end_slot) break;
+        Score sums[32];
+        start_group_product<RowKind>(sums, queries_[i], stage);
+        if (i == 0) prepare();
+        finish_group_product(sums);
 #pragma unroll
-        for (int k = 0; k < S::kPieceSteps; ++k) {
+        for (int block = 0; block < 8; ++block)
+          take(sums + 4 * block, i, block, strip, biases[block / 2]);
+      }
+    } else {
+      prepare();
+#pragma unroll
+      for (int block = 0; block < 8; ++block) {
+        Score sums[S::kQueryBlocks][4] = {};
+        std::uint32_t words[4];
+#pragma unroll
+        for (int step = 0; step < S::kSteps; ++step) {
+          if (step % 2 == 0) stage.load(block, step, words);
 #pragma unroll
           for (int i = 0; i < S::kQueryBlocks; ++i) {
-            add_products<typename S::RowKind, Turing>(
-                sums[i], queries_[i][piece * S::kPieceSteps + k], words + 2 * k);
+            add_products<RowKind, Gpu>(sums[i], queries_[i][step], words + step % 2 * 2);
           }
         }
-      }
-      struct alignas(8) Two {
-        Score first, second;
-      };
-      const int place = part * S::kStageBlocks + block;
-      const Two biases = reinterpret_cast<const Two*>(stage.biases)[4 * place + quarter()];
 #pragma unroll
-      for (int i = 0; i < kQueries; ++i) {
-        const Score first = score_of(sums[i / 2][i % 2 * 2], biases.first);
-        const Score second = score_of(sums[i / 2][i % 2 * 2 + 1], biases.second);
-        least[i] = least_of(place == 0 ? first : least[i], first, second);
+        for (int i = 0; i < S::kQueryBlocks; ++i) take(sums[i], i, block, strip, biases[block / 2]);
       }
     }
   }
 
   const Search& search_;
   const Task& task_;
-  std::uint32_t first_slot_;  // The warp's.
-  const Score* biases_;
-  const std::uint8_t* rows_;
+  std::uint32_t first_slot_;
+  // The shuffle tells the compiler that it is the same throughout a warp.
+  std::uint32_t warp_group_ = S::kThreads == 128 ? 0 : __shfl_sync(~0U, threadIdx.x / 128, 0);
   std::uint32_t queries_[S::kQueryBlocks][S::kSteps][4];
+
+  Score least_[kQueries];
   Score norms_[kQueries] = {};
-  float unit_ = 1;  // Of costs, from a float digest's scale to the set's.
-  Ranking<Score> rankings_[kQueries];
+  float scale_ = 1;
+  std::conditional_t<S::kIsFloat, FloatRanking, StretchRanking> rankings_[kQueries];
 };
 
-template <class S, bool ForceTuring>
+/// Uses the instructions of no later generation than `Newest`.
+template <class S, Generation Newest>
 __global__ void __launch_bounds__(S::kThreads, S::kResidentBlocks)
-    screen_tiles(const __grid_constant__ Search search, typename S::Leads* leads,
-                 std::uint32_t slices) {
-  using Block = Screen<S, ForceTuring || kIsTuring>;
-  __shared__ typename Block::Stage stages[2];
+    screen_tiles(const __grid_constant__ Search search, typename S::Leads* leads, Slicing slicing) {
+  extern __shared__ __align__(1024) unsigned char shared[];
+  follow_closely();
+  const std::uint32_t slices = slicing.slices(search);
   const std::uint32_t first_slot = blockIdx.x / slices * kTileSlots;
   const std::uint32_t slice = blockIdx.x % slices;
   const Task task = search.task(first_slot);
   if (first_slot >= task.end_slot) return;
-  Block block(search, task, first_slot);
-  block.run(Slice(task.targets, slice, slices), stages);
+  Screen<S, std::min(Newest, kCompiledGeneration)> block(search, task, first_slot);
+  block.run(Slice(task.targets, slice, slices), reinterpret_cast<StripStage<S>*>(shared));
   block.write(leads, slice, slices);
 }
 

@@ -3,29 +3,40 @@
 
 #include <algorithm>
 
-#include "compute/cuda_launch.cuh"
-#include "compute/gpu.h"
+#include "compute/cuda_chain.cuh"
+#include "matching/screen_kernel.cuh"
 #include "matching/settle_kernel.cuh"
 
 namespace tiepoint::matching {
 
-/// `ForceTuring` takes the instructions of compute capability 7.5 on any GPU.
-template <class S, bool ForceTuring = false>
+template <class S, Generation Newest = Generation::kHopper>
 void launch_screen(const Search& search, const Stream& stream) {
-  // Few tiles are sliced until they fill the GPU. Going backward, most of them are idle.
-  const std::uint32_t resident =
-      gpu_properties(stream.device()).multiprocessors * S::kResidentBlocks;
-  const std::uint32_t busy =
+  const GpuProperties& gpu = gpu_properties(stream.device());
+  const std::uint32_t resident = gpu.multiprocessors * S::kResidentBlocks;
+  // A slice of fewer than four strips is not worth loading the queries for.
+  const std::uint32_t most_slices = std::clamp(search.most_targets / (4 * kStripRows), 1U, 128U);
+  // Going backward, half of a list's tiles or more are idle.
+  const std::uint32_t busy_tiles =
       search.pass == Search::Pass::kConfirm ? divide_up(search.tiles, 2) : search.tiles;
-  const std::uint32_t most = std::clamp(search.most_targets / (4 * kStripRows), 1U, 128U);
-  const std::uint32_t slices = std::clamp(resident / busy, 1U, most);
+  Slicing slicing{std::clamp(resident / busy_tiles, 1U, most_slices), 0};
+  slicing.blocks = search.tiles * slicing.most;
+  if (search.jobs == nullptr) {
+    slicing = {most_slices, std::clamp(resident, search.tiles, search.tiles * most_slices)};
+  }
 
-  Buffer<typename S::Leads> leads(search.slots() * slices * S::kLeadsInSlice, stream);
-  const CudaScope scope(stream);
-  screen_tiles<S, ForceTuring>
-      <<<search.tiles * slices, S::kThreads, 0, scope>>>(search, leads.data(), slices);
-  check_cuda(cudaGetLastError(), "launch the matcher");
-  detail::launch_cuda(search.slots(), Settle<S>{search, leads.data(), slices}, stream);
+  constexpr auto kKernel = screen_tiles<S, Newest>;
+  const int shared_bytes = S::stages(gpu.compute_capability >= 80) * sizeof(StripStage<S>);
+  if (shared_bytes > 32 * 1024) {  // With the rankings, beyond what a kernel has unasked.
+    const CudaScope scope(stream);
+    check_cuda(
+        cudaFuncSetAttribute(kKernel, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes),
+        "reserve shared memory");
+  }
+  Buffer<typename S::Leads> leads(std::size_t{slicing.blocks} * kTileSlots * S::kLeadsInSlice,
+                                  stream);
+  launch_closely<kKernel>(slicing.blocks, S::kThreads, shared_bytes, stream, search, leads.data(),
+                          slicing);
+  for_each_closely(search.slots(), Settle<S>{search, leads.data(), slicing}, stream);
 }
 
 }  // namespace tiepoint::matching

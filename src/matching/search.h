@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 
 #include "compute/atomics.h"
 #include "matching/goal.h"
@@ -51,11 +52,10 @@ struct Search {
   std::uint32_t* neighbour_indices = nullptr;
   float* neighbour_distances = nullptr;
 
-  Key* choices = nullptr;  ///< By slot.
-  Key* claims = nullptr;   ///< All bits set at first.
-  /// The claimed rows of a pair, in its first slots. Their order varies, but changes no result.
-  std::uint32_t* claimed_rows = nullptr;
-  std::uint32_t* last_claimed = nullptr;  ///< By pair: their number less one, so all bits at first.
+  Key* choices = nullptr;                   ///< By slot.
+  Key* claims = nullptr;                    ///< All bits set at first.
+  std::uint32_t* claimed_rows = nullptr;    ///< Those of a pair lie in its first slots.
+  std::uint32_t* claimed_counts = nullptr;  ///< By pair.
 
   [[nodiscard]] TIEPOINT_INLINE std::size_t slots() const {
     return std::size_t{tiles} * kTileSlots;
@@ -69,7 +69,7 @@ struct Search {
     const std::uint32_t pair = jobs == nullptr ? 0 : pair_of_tile[slot / kTileSlots];
     const Job& own = job(pair);
     if (pass == Pass::kConfirm) {
-      return {pair, own, own.second, own.first, own.first_slot + last_claimed[pair] + 1};
+      return {pair, own, own.second, own.first, own.first_slot + claimed_counts[pair]};
     }
     return {pair, own, own.first, own.second, own.first_slot + own.first.count};
   }
@@ -102,7 +102,10 @@ struct Search {
     }
     choices[task.job.first_slot + query] =
         is_accepted && pass == Pass::kChoose ? found.best : kNoKey;
-    if (is_accepted && pass == Pass::kClaim) claim(task, query, found.best);
+    if (is_accepted && pass == Pass::kClaim) {
+      atomic_min(claims[task.job.first_record + row_of(found.best)],
+                 make_key(cost_of(found.best), query));
+    }
   }
 
   /// Gives a claimed row to the holder of its claim.
@@ -110,18 +113,10 @@ struct Search {
     const Key holder = claims[task.job.first_record + claimed_row];
     choices[task.job.first_slot + row_of(holder)] = make_key(cost_of(holder), claimed_row);
   }
-
- private:
-  TIEPOINT_INLINE void claim(const Task& task, std::uint32_t query, Key choice) const {
-    Key& holder = claims[task.job.first_record + row_of(choice)];
-    if (atomic_min(holder, make_key(cost_of(choice), query)) != kNoKey) return;
-    const std::uint32_t place = atomic_add(last_claimed[task.pair], 1) + 1;
-    claimed_rows[task.job.first_slot + place] = row_of(choice);
-  }
 };
 
 /// A way to search.
-using Searcher = void (*)(const Search&, const Stream&);
+using Searcher = std::function<void(const Search&, const Stream&)>;
 
 /// The fastest exact search for the format and the device.
 void search_exactly(const Search& search, const Stream& stream);

@@ -6,6 +6,7 @@
 #include "compute/algorithms.h"
 #include "compute/for_each.h"
 #include "core/fail.h"
+#include "matching/cascade.h"
 #include "matching/pack_kernels.h"
 #include "matching/screen.h"
 #include "matching/sketch.h"
@@ -15,19 +16,21 @@ namespace {
 
 using Element = DescriptorView::Element;
 
-constexpr std::size_t kMostDescriptors = std::size_t{1} << 30U;
+constexpr std::size_t kMostDescriptors = std::size_t{1} << 28U;
 /// The squared distance of longer byte vectors would not fit 32 bits.
 constexpr std::size_t kLongest = 65536;
 constexpr std::size_t kSiftLength = 128;
 
 Kind kind_of(const DescriptorView& descriptors, const SetOptions& options) {
   const bool is_bytes = descriptors.element == Element::kUint8;
-  if (options.four_bit) {
+  if (options.four_bit || options.hashed) {
     if (!is_bytes || options.metric != Metric::kL2 || descriptors.length != kSiftLength) {
-      fail("four_bit is for SIFT: it needs descriptors of {} bytes under L2", kSiftLength);
+      fail("{} is for SIFT: it needs descriptors of {} bytes under L2",
+           options.four_bit ? "four_bit" : "hashed", kSiftLength);
     }
-    return Kind::kNibbles;
+    if (options.four_bit && options.hashed) fail("a set can be four_bit or hashed, but not both");
   }
+  if (options.four_bit) return Kind::kNibbles;
   if (options.metric == Metric::kHamming) {
     if (!is_bytes) fail("the Hamming metric needs bits packed in bytes, but got floats");
     return Kind::kBits;
@@ -83,9 +86,9 @@ Buffer<std::byte> make_digest(const PreparedSet& set, const Stream& stream) {
 
 std::shared_ptr<const PreparedSet> prepare(const DescriptorView& descriptors,
                                            const SetOptions& options, const Stream& stream) {
-  if (descriptors.count > kMostDescriptors) {
-    fail("a set holds at most {} descriptors, not {}: split it", kMostDescriptors,
-         descriptors.count);
+  const std::size_t most = options.hashed ? kMostHashedRows : kMostDescriptors;
+  if (descriptors.count > most) {
+    fail("such a set holds at most {} descriptors, not {}: split it", most, descriptors.count);
   }
   if (descriptors.data == nullptr && descriptors.count > 0) {
     fail("the view has {} descriptors, but its data is null", descriptors.count);
@@ -102,11 +105,29 @@ std::shared_ptr<const PreparedSet> prepare(const DescriptorView& descriptors,
                        set->count, format.length, format.stride, options.four_bit},
              stream);
   }
-  if (set->count > 0) set->digest = make_digest(*set, stream);
+  if (set->count == 0) return set;
+  set->digest = make_digest(*set, stream);
+  if (options.hashed) set->buckets = make_buckets(set->view(), stream);
   return set;
 }
 
 }  // namespace
+
+std::string describe(const Format& format) {
+  switch (format.kind) {
+    case Kind::kBytes:
+      return fmt::format("{} bytes under L2", format.length);
+    case Kind::kNibbles:
+      return "4-bit SIFT";
+    case Kind::kBits:
+      return fmt::format("{} bytes under Hamming", format.length);
+    case Kind::kFloats:
+      break;
+  }
+  return fmt::format("{} floats under {}", format.length,
+                     format.metric == Metric::kCosine ? "the cosine" : "L2");
+}
+
 }  // namespace tiepoint::matching
 
 namespace tiepoint {
@@ -118,7 +139,8 @@ DescriptorSet::DescriptorSet(const DescriptorView& descriptors, const SetOptions
 std::size_t DescriptorSet::size() const { return prepared_ ? prepared_->count : 0; }
 
 std::size_t DescriptorSet::bytes() const {
-  return prepared_ ? prepared_->rows.size() + prepared_->digest.size() : 0;
+  return prepared_ ? prepared_->rows.size() + prepared_->digest.size() + prepared_->buckets.size()
+                   : 0;
 }
 
 }  // namespace tiepoint

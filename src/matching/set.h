@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <string>
 
 #include "matching/kinds.h"
 #include "tiepoint/buffer.h"
@@ -23,6 +24,9 @@ struct Format {
   friend bool operator==(const Format&, const Format&) = default;
 };
 
+/// For people: "128 bytes under L2".
+std::string describe(const Format& format);
+
 /// A set as kernels see it.
 struct SetView {
   const std::uint8_t* rows = nullptr;
@@ -30,6 +34,7 @@ struct SetView {
   /// the plain search is used.
   const std::byte* digest = nullptr;
   std::uint32_t count = 0;
+  const std::byte* buckets = nullptr;  ///< See cascade.h. Null unless asked for.
 
   [[nodiscard]] TIEPOINT_INLINE std::uint32_t strips() const {
     return (count + kStripRows - 1) / kStripRows;
@@ -44,12 +49,18 @@ struct PreparedSet {
   Format format;
   std::uint32_t count = 0;
   Buffer<std::uint8_t> rows;
-  Buffer<std::byte> digest;
+  Buffer<std::byte> digest, buckets;
 
-  [[nodiscard]] SetView view() const { return {rows.data(), digest.data(), count}; }
+  [[nodiscard]] SetView view() const { return {rows.data(), digest.data(), count, buckets.data()}; }
 
   /// Null for a set that was made from nothing.
   static const PreparedSet* of(const DescriptorSet& set) { return set.prepared_.get(); }
+
+  static DescriptorSet share(PreparedSet prepared) {
+    DescriptorSet set;
+    set.prepared_ = std::make_shared<const PreparedSet>(std::move(prepared));
+    return set;
+  }
 };
 
 }  // namespace tiepoint::matching

@@ -54,7 +54,7 @@ struct Sieve {
   void (*score)(const ScoreTable&);
 
   template <class Group>
-  void operator()(Group& group, std::size_t item) const {
+  TIEPOINT_INLINE void operator()(Group& group, std::size_t item) const {
     const std::size_t begin = item * kSlots;
     const Task task = search.task(begin);
     const std::size_t end = std::min<std::size_t>(begin + kSlots, task.end_slot);
@@ -91,8 +91,9 @@ struct Sieve {
 
   /// Takes the scores in bands that double in width, as each row found may shorten the reach.
   template <class Group>
-  BestTwo settle(Group& group, const SetView& targets, const ScoreTable& table, std::size_t query,
-                 const std::uint8_t* row, const ScoreBound& bound) const {
+  TIEPOINT_INLINE BestTwo settle(Group& group, const SetView& targets, const ScoreTable& table,
+                                 std::size_t query, const std::uint8_t* row,
+                                 const ScoreBound& bound) const {
     const std::uint16_t* minima = table.minima + query * table.minima_stride;
     std::uint16_t least = kNoScore;
     for (std::size_t i = 0; i < table.minima_stride; ++i) least = std::min(least, minima[i]);

@@ -57,8 +57,8 @@ struct Parts {
   std::size_t strips, centre, axes, end;
 };
 
-void centre_row(const std::uint8_t* __restrict row, const Format& format,
-                const float* __restrict centre, float* __restrict centred) {
+TIEPOINT_INLINE void centre_row(const std::uint8_t* __restrict row, const Format& format,
+                                const float* __restrict centre, float* __restrict centred) {
   const std::size_t width = width_of(format);
   if (format.kind == Kind::kFloats) {
     std::memcpy(centred, row, format.stride);
@@ -87,7 +87,7 @@ struct Rounding {
 };
 
 /// Rounds projected coordinates to a sketch, in place.
-Rounding round_to_sketch(std::span<float> values, float scale) {
+TIEPOINT_INLINE Rounding round_to_sketch(std::span<float> values, float scale) {
   constexpr float kToWhole = 0x1.8p23F;
   constexpr float kFloatError = 0.25F;  // Far above that of the projection, in the same units.
   Block squares = 0;
@@ -122,7 +122,7 @@ struct SketchRows {
   float* sketches;  ///< [row][length], and then room for the centred rows.
   Rounding* roundings;
 
-  void operator()(std::size_t /*item*/) const {
+  TIEPOINT_INLINE void operator()(std::size_t /*item*/) const {
     const auto& header = *reinterpret_cast<const Header*>(digest);
     float* centred = header.has_axes() ? sketches + kDenseBlock * header.length : sketches;
     for (std::size_t i = 0; i < kDenseBlock; ++i) {
