@@ -5,6 +5,8 @@ in the same framework.
 """
 
 from tiepoint import _core
+from tiepoint._descriptor_store import DescriptorStore
+from tiepoint._descriptors import DescriptorSet
 from tiepoint._errors import DeviceError, Error, FileError, InputError, ReconstructionError
 from tiepoint._estimation import (
     Estimate,
@@ -14,7 +16,15 @@ from tiepoint._estimation import (
     estimate_relative_pose,
 )
 from tiepoint._features import Features, read_image, sift
-from tiepoint._matching import Matches, match
+from tiepoint._matching import (
+    Guide,
+    Matches,
+    Neighbours,
+    match,
+    match_pairs,
+    nearest,
+    nearest_pairs,
+)
 from tiepoint._model import Camera, Model, PosedImage, read_model
 from tiepoint._reconstruction import render_scene
 
@@ -22,14 +32,18 @@ __version__: str = _core.version
 
 __all__ = [
     "Camera",
+    "DescriptorSet",
+    "DescriptorStore",
     "DeviceError",
     "Error",
     "Estimate",
     "Features",
     "FileError",
+    "Guide",
     "InputError",
     "Matches",
     "Model",
+    "Neighbours",
     "PosedImage",
     "ReconstructionError",
     "estimate_absolute_pose",
@@ -37,6 +51,9 @@ __all__ = [
     "estimate_homography",
     "estimate_relative_pose",
     "match",
+    "match_pairs",
+    "nearest",
+    "nearest_pairs",
     "read_image",
     "read_model",
     "render_scene",
