@@ -14,9 +14,7 @@ import numpy as np
 import pycolmap
 import pytest
 
-PROGRAM = (
-    Path(os.environ.get("TIEPOINT_BUILD", Path(__file__).parents[1] / "build")) / "bin/tiepoint"
-)
+PROGRAM = "tiepoint"  # `./dev test` puts it on the path.
 QUICK = ("--max-features", "1500")
 
 

@@ -20,8 +20,9 @@ constexpr std::int64_t kMostPixels = std::int64_t{1} << 27;
 constexpr int kMostSide = 1 << 20;  ///< Floats still tell eighths of a pixel apart there.
 constexpr int kLeastOctaveSide = 16;
 
-/// At its own resolution, a typical photo has one feature in this many pixels.
-constexpr std::int64_t kPixelsPerFeature = 200;
+/// At its own resolution, a typical photo has one feature in some 200 pixels. The margin keeps its
+/// weakest ones, which seldom match, from filling the budget.
+constexpr std::int64_t kPixelsPerFeature = 256;
 constexpr std::int64_t kSmallImage = 1'000'000;
 
 /// All that must start at zero.

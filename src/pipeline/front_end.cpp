@@ -16,6 +16,9 @@ namespace tiepoint {
 namespace {
 
 constexpr std::size_t kLeastMatches = 15;  // Fewer cannot be verified.
+/// Looser than the usual 0.8, which loses true matches on brick and foliage: the cross-check and
+/// the verification that follow remove the wrong ones that this lets in.
+constexpr float kRatio = 0.85F;
 
 struct Decoded {
   std::uint32_t image = 0;
@@ -110,7 +113,7 @@ class FrontEnd {
     for (const ImagePair& pair : pairs) {
       sets.push_back({descriptors_[pair.images[0]], descriptors_[pair.images[1]]});
     }
-    const Matches matches = match(sets, {}, match_stream_);
+    const Matches matches = match(sets, {.ratio = kRatio}, match_stream_);
     const auto offsets = to_host(matches.offsets);
     const auto indices = to_host(matches.indices.span().first(offsets.back()), match_stream_);
     for (std::size_t i = 0; i < pairs.size(); ++i) {
