@@ -52,11 +52,17 @@ tiepoint_module(synthetic LINKS tiepoint_io)
 tiepoint_module(pipeline  LINKS tiepoint_features tiepoint_matching tiepoint_mapper tiepoint_io
                 TEST_LINKS tiepoint_synthetic)
 tiepoint_library()
-add_subdirectory(cli)
 
+add_subdirectory(cli)
 if(TIEPOINT_BENCHMARKS)
   add_subdirectory(bench)
 endif()
 if(TIEPOINT_PYTHON)
   add_subdirectory(python)
+endif()
+if(TIEPOINT_TESTS)
+  add_subdirectory(examples EXCLUDE_FROM_ALL) # For the lint; a test builds them as a user would.
+endif()
+if(NOT SKBUILD)
+  include(cmake/install.cmake)
 endif()

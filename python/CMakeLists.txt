@@ -22,6 +22,7 @@ target_compile_definitions(_core PRIVATE TIEPOINT_VERSION="${PROJECT_VERSION}")
 set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN)
 nanobind_add_stub(tiepoint_python MODULE _core OUTPUT ${package}/_core.pyi PYTHON_PATH ${package}
                   DEPENDS _core)
+add_dependencies(tiepoint_python tiepoint_cli)
 
 if(SKBUILD)
   set_target_properties(tiepoint_cli PROPERTIES INSTALL_RPATH $ORIGIN/..)

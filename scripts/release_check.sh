@@ -6,6 +6,7 @@ cd "$(dirname "$0")/.."
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 export CMAKE_CXX_COMPILER_LAUNCHER=ccache CMAKE_CUDA_COMPILER_LAUNCHER=ccache
+export CXX=${CXX:-c++} # The name that CMake picks, so that wheels reuse what build/ compiled.
 
 # Installs into a new environment, and runs the main job there through the command and the package.
 try_install() (

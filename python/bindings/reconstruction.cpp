@@ -12,6 +12,33 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// Returns the largest model, and the name and reason of each photo that is in none.
+std::pair<nb::object, nb::list> run_reconstruction(const fs::path& photos, const fs::path& out,
+                                                   const std::string& device, int threads,
+                                                   int max_features, nb::handle on_progress,
+                                                   nb::handle on_message) {
+  ReconstructOptions options;
+  options.device = device;
+  options.threads = threads;
+  options.max_features = max_features;
+  options.on_progress = [&](const Progress& progress) {
+    const nb::gil_scoped_acquire held;
+    check_signals();
+    on_progress(progress.stage, progress.done, progress.total, progress.fraction,
+                progress.seconds_left);
+  };
+  options.on_message = [&](const std::string& message) {
+    const nb::gil_scoped_acquire held;
+    on_message(from_file_name(message));
+  };
+  const Reconstruction result = without_gil([&] { return reconstruct(photos, out, options); });
+  nb::list left_out;
+  for (const auto& [name, reason] : result.left_out) {
+    left_out.append(nb::make_tuple(from_file_name(name), from_file_name(reason)));
+  }
+  return {from_model(result.models.front()), left_out};
+}
+
 nb::object render(const fs::path& folder, int images, int width, int height, std::uint64_t seed,
                   bool exif) {
   return from_model(
@@ -22,6 +49,8 @@ nb::object render(const fs::path& folder, int images, int width, int height, std
 
 void bind_reconstruction(nb::module_& module) {
   using namespace nb::literals;
+  module.def("reconstruct", run_reconstruction, "photos"_a, "out"_a, "device"_a, "threads"_a,
+             "max_features"_a, "on_progress"_a, "on_message"_a);
   module.def("render_scene", render, "folder"_a, "images"_a, "width"_a, "height"_a, "seed"_a,
              "exif"_a);
 }

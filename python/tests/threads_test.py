@@ -51,7 +51,9 @@ assert len(tp.match(rows[0, :9], rows[0, :9], metric="l2")) == 9
     "call",
     [
         "tp.match(*rows, metric='l2', ratio=None)",
+        "tp.estimate_fundamental(*rows[:, :20_000, :2], max_error=0.001, max_samples=10**8)",
         "tp.render_scene('rendered', images=500)",
+        "tp.reconstruct('photos', 'out', device='cpu')",
     ],
 )
 def test_ctrl_c_stops_long_work(call, scene, tmp_path):

@@ -26,7 +26,7 @@ from tiepoint._matching import (
     nearest_pairs,
 )
 from tiepoint._model import Camera, Model, PosedImage, read_model
-from tiepoint._reconstruction import render_scene
+from tiepoint._reconstruction import Progress, reconstruct, render_scene
 
 __version__: str = _core.version
 
@@ -45,6 +45,7 @@ __all__ = [
     "Model",
     "Neighbours",
     "PosedImage",
+    "Progress",
     "ReconstructionError",
     "estimate_absolute_pose",
     "estimate_fundamental",
@@ -56,6 +57,7 @@ __all__ = [
     "nearest_pairs",
     "read_image",
     "read_model",
+    "reconstruct",
     "render_scene",
     "sift",
 ]

@@ -1,9 +1,71 @@
 """Photos to a model, and photos to try it on."""
 
-from typing import cast
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, cast
 
 from tiepoint import _core
 from tiepoint._model import Model, PathLike
+
+
+@dataclass(frozen=True, slots=True)
+class Progress:
+    """How far `reconstruct` has come.
+
+    Attributes:
+        stage: "features", "matching", "mapping" or "writing".
+        done: Of the stage: photos, or pairs of them while matching.
+        total: In the same unit.
+        fraction: Of the whole job; an estimate that never falls.
+        seconds_left: None until there is a rate to go by.
+    """
+
+    stage: str
+    done: int
+    total: int
+    fraction: float
+    seconds_left: float | None
+
+
+def reconstruct(
+    photos: PathLike,
+    out: PathLike,
+    *,
+    device: str = "auto",
+    threads: int = 0,
+    max_features: int = 8192,
+    progress: Callable[[Progress], object] | None = None,
+) -> Model:
+    """Reconstructs the photos below a folder, and returns the largest model.
+
+    Writes `out`/sparse/0, 1, ... in COLMAP's binary form, `out`/points.ply and `out`/summary.json:
+    all of them, or none. The "tiepoint" logger hears which device was chosen (INFO), and of each
+    photo that is in no model (WARNING).
+
+    Args:
+        photos: A folder of JPEG and PNG files.
+        out: A folder in which nothing that Tiepoint did not write is ever replaced.
+        device: "auto", "cpu", "cuda" or "cuda:N".
+        threads: At most so many CPU threads work; 0 is one for each core.
+        max_features: For each photo.
+        progress: Called on this thread about ten times a second. What it raises stops the work.
+
+    Raises:
+        ReconstructionError: The photos give no model.
+    """
+
+    def report(*fields: Any) -> None:
+        if progress is not None:
+            progress(Progress(*fields))
+
+    log = logging.getLogger("tiepoint")
+    model, left_out = _core.reconstruct(
+        photos, out, device, threads, max_features, report, log.info
+    )
+    for name, reason in left_out:
+        log.warning("left out %s: %s", name, reason)
+    return cast(Model, model)
 
 
 def render_scene(

@@ -22,6 +22,7 @@
 #include "core/random.h"
 #include "geometry/ransac/refinement.h"
 #include "geometry/ransac/significance.h"
+#include "tiepoint/interrupt.h"
 
 namespace tiepoint {
 
@@ -145,6 +146,9 @@ class RansacSearch {
         max(record_, kUnrefinedShare * best_.support() * static_cast<float>(preview_.count) /
                          static_cast<float>(data_.count));
     for (const std::uint32_t needed = samples_needed(); drawn_ < needed;) {
+#ifndef __CUDA_ARCH__
+      if (drawn_ % 4096 == 0) InterruptCheck::poll();
+#endif
       const Hypothesis own = best_of(draw(drawn_ + group_.rank() * kLanes), bar);
       drawn_ += Group::kSize * kLanes;
       const float support = group_.max(own.support);
