@@ -13,7 +13,11 @@ ROOT = Path(__file__).parent.parent
 PAGES = [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md"))]
 RUN = {"python", "cpp", "cmake", "sh"}
 SHOWN = {"text", "json"}
-SET_UP = re.compile(r"^(\w+=\S+ +)*(\./dev|\.ci/run|cd|cmake|git|pip|sudo)\b.*$", re.MULTILINE)
+EXCERPT = "// From "
+NOT_RUN = re.compile(
+    r"^(\w+=\S+ +)*(\./dev|\.ci/run|build/bin/\w+_(test|bench)|cd|cmake|git|pip|sudo)\b.*$",
+    re.MULTILINE,
+)
 
 
 def blocks(page):
@@ -21,7 +25,7 @@ def blocks(page):
 
 
 def code_of(page, language):
-    return [code for tag, code in blocks(page) if tag == language]
+    return [code for tag, code in blocks(page) if tag == language and not code.startswith(EXCERPT)]
 
 
 def pages_with(language):
@@ -30,7 +34,9 @@ def pages_with(language):
 
 
 def run(*command, **options):
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, **options).stdout
+    result = subprocess.run(command, capture_output=True, text=True, check=False, **options)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
 
 
 @pytest.fixture
@@ -79,6 +85,13 @@ def test_blocks_commands_and_links_are_known(page):
         assert (page.parent / link).exists()
 
 
+def test_excerpts_stand_in_their_files():
+    for _, code in (block for page in PAGES for block in blocks(page)):
+        if code.startswith(EXCERPT):
+            path, excerpt = code.removeprefix(EXCERPT).split("\n", 1)
+            assert "".join(excerpt.split()) in "".join((ROOT / path).read_text().split())
+
+
 def python_runs():
     """For each page, its blocks that need NumPy alone, and then those with each framework's too."""
     for page in PAGES:
@@ -98,7 +111,7 @@ def test_python_blocks(script):
 
 @pages_with("sh")
 def test_shell_blocks(page, folder):
-    script = SET_UP.sub("", "\n".join(code_of(page, "sh")).replace("\\\n", " "))
+    script = NOT_RUN.sub("", "\n".join(code_of(page, "sh")).replace("\\\n", " "))
     (folder / "build").symlink_to(ROOT / "build")
     run("bash", "-euo", "pipefail", input=script)
 
