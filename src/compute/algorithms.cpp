@@ -19,7 +19,7 @@ void sort_on_cpu(std::span<Key> keys, std::span<std::uint32_t> values, int key_b
   const int digit_bits = divide_up(key_bits, passes);
   const std::size_t digits = std::size_t{1} << digit_bits;
   const std::size_t count = keys.size();
-  const std::size_t slices = min<std::size_t>(thread_count(), divide_up(count, kLeastSlice));
+  const auto slices = min<std::size_t>(thread_count(), divide_up(count, kLeastSlice));
 
   const Stream cpu;
   Buffer<Key> spare_keys(count, cpu);
@@ -62,7 +62,10 @@ void sort_on(const Stream& stream, std::span<Key> keys, std::span<std::uint32_t>
              int key_bits) {
   if (keys.size() < 2 || key_bits == 0) return;
   if constexpr (kHasCuda) {
-    if (stream.is_cuda()) return cuda_backend::sort_by_key(keys, values, key_bits, stream);
+    if (stream.is_cuda()) {
+      cuda_backend::sort_by_key(keys, values, key_bits, stream);
+      return;
+    }
   }
   sort_on_cpu(keys, values, key_bits);
 }
@@ -72,7 +75,10 @@ void sort_on(const Stream& stream, std::span<Key> keys, std::span<std::uint32_t>
 void exclusive_scan(std::span<std::uint32_t> values, const Stream& stream) {
   if (values.empty()) return;
   if constexpr (kHasCuda) {
-    if (stream.is_cuda()) return cuda_backend::exclusive_scan(values, stream);
+    if (stream.is_cuda()) {
+      cuda_backend::exclusive_scan(values, stream);
+      return;
+    }
   }
   std::uint32_t total = 0;
   for (std::uint32_t& value : values) total += std::exchange(value, total);

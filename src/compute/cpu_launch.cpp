@@ -17,10 +17,10 @@ bool detect_avx2() noexcept {
 }
 
 // Decided on loading, before Highway first dispatches.
-const bool kUseAvx2 = detect_avx2();
+const bool avx2_is_used = detect_avx2();
 
 }  // namespace
 
-bool use_avx2() { return kUseAvx2; }
+bool use_avx2() { return avx2_is_used; }
 
 }  // namespace tiepoint

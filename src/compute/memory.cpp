@@ -40,7 +40,10 @@ void* allocate(std::size_t bytes, const Stream& stream) {
 void deallocate(void* memory, const Stream& stream) noexcept {
   if (memory == nullptr) return;
   if constexpr (kHasCuda) {
-    if (stream.is_cuda()) return cuda_backend::deallocate(memory, stream);
+    if (stream.is_cuda()) {
+      cuda_backend::deallocate(memory, stream);
+      return;
+    }
   }
   ::operator delete(memory, kCacheLine);
 }
@@ -48,7 +51,10 @@ void deallocate(void* memory, const Stream& stream) noexcept {
 void copy_bytes(const void* from, void* to, std::size_t bytes, const Stream& stream) {
   if (bytes == 0) return;
   if constexpr (kHasCuda) {
-    if (stream.is_cuda()) return cuda_backend::copy_bytes(from, to, bytes, stream);
+    if (stream.is_cuda()) {
+      cuda_backend::copy_bytes(from, to, bytes, stream);
+      return;
+    }
   }
   std::memcpy(to, from, bytes);
 }
@@ -56,7 +62,10 @@ void copy_bytes(const void* from, void* to, std::size_t bytes, const Stream& str
 void fill_bytes(void* memory, std::uint8_t byte, std::size_t bytes, const Stream& stream) {
   if (bytes == 0) return;
   if constexpr (kHasCuda) {
-    if (stream.is_cuda()) return cuda_backend::fill_bytes(memory, byte, bytes, stream);
+    if (stream.is_cuda()) {
+      cuda_backend::fill_bytes(memory, byte, bytes, stream);
+      return;
+    }
   }
   std::memset(memory, byte, bytes);
 }

@@ -28,7 +28,10 @@ void Stream::synchronize() const {
 
 void Stream::wait_for(const Stream& other) const {
   if constexpr (kHasCuda) {
-    if (is_cuda() && other.is_cuda()) return cuda_backend::wait_for(*this, other);
+    if (is_cuda() && other.is_cuda()) {
+      cuda_backend::wait_for(*this, other);
+      return;
+    }
   }
   other.synchronize();
 }

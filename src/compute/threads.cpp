@@ -14,7 +14,10 @@ namespace tiepoint {
 void parallel_ranges(std::size_t count, std::size_t grain,
                      const std::function<void(std::size_t, std::size_t)>& body) {
   if (count == 0) return;
-  if (count <= grain) return body(0, count);
+  if (count <= grain) {
+    body(0, count);
+    return;
+  }
   tbb::this_task_arena::isolate([&] {
     // Isolated, so that an exception elsewhere cannot cancel this loop and leave it half done.
     tbb::task_group_context context(tbb::task_group_context::isolated);
@@ -29,7 +32,10 @@ void parallel_ranges(std::size_t count, std::size_t grain,
 }
 
 void with_threads(int threads, const std::function<void()>& work) {
-  if (threads == 0) return work();
+  if (threads == 0) {
+    work();
+    return;
+  }
   tbb::task_arena(std::min(threads, tbb::info::default_concurrency())).execute(work);
 }
 
