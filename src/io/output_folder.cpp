@@ -1,5 +1,6 @@
 #include "io/output_folder.h"
 
+#include <algorithm>
 #include <set>
 #include <utility>
 
@@ -21,6 +22,21 @@ bool is_taken(const fs::path& path) { return fs::exists(fs::symlink_status(path)
 void move_file(const std::string& name, const fs::path& from, const fs::path& to) {
   fs::create_directories((to / name).parent_path());
   fs::rename(from / name, to / name);
+}
+
+/// Moves one of the manifest's files, if it is still there. A model folder that holds nothing else
+/// goes in one step, so that it is never found with a file missing.
+void move_with_folder(const std::string& name, const Manifest& manifest, const fs::path& from,
+                      const fs::path& to) {
+  if (!is_taken(from / name)) return;
+  const fs::path folder = fs::path(name).parent_path();
+  const auto is_listed = [&](const fs::directory_entry& entry) {
+    return manifest.contains((folder / entry.path().filename()).generic_string());
+  };
+  const bool goes_whole = !folder.empty() && !is_taken(to / folder) &&
+                          !fs::is_symlink(from / folder) &&
+                          std::all_of(fs::directory_iterator(from / folder), {}, is_listed);
+  move_file(goes_whole ? folder.generic_string() : name, from, to);
 }
 
 /// Removes the folders that lead from `root` to a file, as far as they are empty.
@@ -106,10 +122,11 @@ void OutputFolder::commit() {
     check_way_is_clear(earlier, std::move(names));
 
     write_manifest(staged, work_ / kPending);
-    for (const auto& entry : earlier) {
-      if (is_taken(out_ / entry.first)) move_file(entry.first, out_, work_ / kEarlier);
+    // By name, summary.json is the first to leave and the last to come: it marks a whole output.
+    for (auto entry = earlier.rbegin(); entry != earlier.rend(); ++entry) {
+      move_with_folder(entry->first, earlier, out_, work_ / kEarlier);
     }
-    for (const auto& entry : staged) move_file(entry.first, staging_, out_);
+    for (const auto& entry : staged) move_with_folder(entry.first, staged, staging_, out_);
     fs::rename(work_ / kPending, out_ / kManifest);
     for (const auto& entry : earlier) prune(out_, entry.first);
   } catch (const fs::filesystem_error& error) {

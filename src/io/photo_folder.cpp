@@ -56,8 +56,12 @@ void collect(const fs::path& folder, const std::string& prefix, std::set<fs::pat
     std::error_code ignored;
     if (!fs::is_directory(path, ignored)) {
       if (is_photo(path, jpeg_stems)) names.push_back(name);
-    } else if (visited.insert(fs::canonical(path)).second) {
-      collect(path, name + '/', visited, names);
+      continue;
+    }
+    try {
+      if (visited.insert(fs::canonical(path)).second) collect(path, name + '/', visited, names);
+    } catch (const fs::filesystem_error&) {
+      names.push_back(name);
     }
   }
 }
