@@ -85,6 +85,7 @@ std::vector<Camera> calibrate_from_pairs(const Capture& capture) {
     }
   }
   std::vector<Camera> cameras;
+  cameras.reserve(zooms.size());
   for (std::size_t i = 0; i < zooms.size(); ++i) {
     cameras.push_back(zoomed(capture.cameras[i].guess, zooms[i]));
   }

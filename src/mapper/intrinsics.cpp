@@ -20,9 +20,7 @@ std::vector<CameraFreedom> lens_freedom(const PartialModel& model,
                                         std::span<const Camera> start) {
   std::vector<CameraFreedom> all(start.size());
   if (model.placed().size() < 3) return all;
-  std::vector<int> fixed_users(start.size());
-  for (const std::uint32_t image : model.placed())
-    ++fixed_users[model.capture().images[image].camera];
+  std::vector<int> fixed_users = model.camera_users();
   for (const std::uint32_t image : moving) {
     const std::uint32_t id = model.capture().images[image].camera;
     if (--fixed_users[id] > 0) continue;
@@ -60,7 +58,7 @@ bool constrains_principal_point(
 
 bool is_plausible(const Camera& camera) {
   const double relative_focal = camera.focal_length() / longer_side(camera);
-  if (!(relative_focal > 0.1 && relative_focal < 50)) return false;
+  if (relative_focal < 0.1 || relative_focal > 50) return false;
   const int first_term = focal_count(camera.model) + 2;
   if (first_term == parameter_count(camera.model)) return true;
   const double corner = std::hypot(camera.width, camera.height) / 2 / camera.focal_length();

@@ -10,7 +10,24 @@
 namespace tiepoint {
 namespace {
 
-constexpr int kMostSeeds = 4;  // Tried for one model.
+constexpr int kMostSeeds = 4;  // That give a model, of which the largest is kept.
+
+/// Whether points explain a fair share of the keypoints that are matched within the model. Where
+/// the camera only turned, a few wrong or distorted matches can still seem to have parallax.
+bool explains_its_matches(const PartialModel& model) {
+  constexpr double kLeastShare = 0.15;
+  const MatchGraph& graph = model.graph();
+  const auto is_placed = [&](Node node) { return model.is_placed(graph.image_of(node)); };
+  double matched = 0;
+  double explained = 0;
+  for (const std::uint32_t image : model.placed()) {
+    for (Node node = graph.begin(image); node < graph.end(image); ++node) {
+      if (std::ranges::any_of(graph.neighbours(node), is_placed)) ++matched;
+      if (model.point_of(node) != kNoPoint) ++explained;
+    }
+  }
+  return explained > kLeastShare * matched;
+}
 
 /// How many open images are linked to `image` by a chain of pairs, itself included.
 std::size_t linked_count(const MatchGraph& graph, std::uint32_t image, std::vector<bool> is_open) {
@@ -37,7 +54,8 @@ std::optional<ModelBuilder> grow_largest(const PartialModel& empty,
     ModelBuilder builder(empty, is_available, on_progress, stream);
     builder.grow(seed);
     const std::size_t size = builder.model().placed().size();
-    if (size > (largest ? largest->model().placed().size() : 1)) largest = std::move(builder);
+    if (size < 2) continue;
+    if (!largest || size > largest->model().placed().size()) largest = std::move(builder);
     const std::size_t reachable = linked_count(empty.graph(), seed.images[0], is_available);
     if (size >= kProvenSize || 4 * size >= 3 * reachable || ++tried == kMostSeeds) break;
   }
@@ -58,7 +76,7 @@ std::vector<Model> build_models(const Capture& capture, const MapperProgress& on
     const std::vector<std::uint32_t> taken = builder->model().placed();
     for (const std::uint32_t image : taken) is_available[image] = false;
     builder->finish();
-    if (builder->model().placed().size() < 2) continue;
+    if (!explains_its_matches(builder->model())) continue;
     models.push_back(finished_model(builder->model()));
     placed += models.back().images.size();
   }

@@ -110,8 +110,9 @@ TEST_P(Mapper, FindsTheFocalLengthOfEachCamera) {
   }
 }
 
-TEST_P(Mapper, SeparateScenesGiveSeparateModelsLargestFirst) {
+TEST_P(Mapper, SeparateScenesGiveSeparateModelsLargestFirstDespiteAWatermark) {
   Simulation scene = orbit(4, 900);
+  scene.watermark = 200;
   const Vec3d far{200, 0, 0};
   scene.add_points(500, far, {3, 3, 3});
   for (int i = 0; i < 6; ++i) scene.add_view(orbit_view(scene, 0.3 * i, far));
@@ -120,7 +121,11 @@ TEST_P(Mapper, SeparateScenesGiveSeparateModelsLargestFirst) {
   EXPECT_EQ(models[0].images.size(), 6);
   EXPECT_EQ(models[0].images[0].name, "004");
   EXPECT_EQ(models[1].images.size(), 4);
-  for (const Model& model : models) expect_consistent(model);
+  for (const Model& model : models) {
+    expect_consistent(model);
+    EXPECT_LT(worst_pair_error(model, scene.truth), 0.5);
+    for (const Observation& seen : model.observations) ASSERT_GE(seen.keypoint, scene.watermark);
+  }
 }
 
 TEST_P(Mapper, TwoViewsMakeAModel) {

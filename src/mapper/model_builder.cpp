@@ -15,7 +15,6 @@ namespace {
 constexpr double kTolerance = 4;  // Pixels, times tolerance_scale().
 /// Before the whole model is adjusted, so that tracks can span the drift that it is to remove.
 constexpr double kDriftTolerance = 8;
-constexpr double kLossScale = 2;  // Standard deviations.
 constexpr double kGrowthBetweenAdjustments = 1.3;
 constexpr std::size_t kLeastSightings = 15;  // For an image to stay.
 constexpr std::size_t kSampleCells = 150;

@@ -24,6 +24,12 @@ double PartialModel::pixel_error(Node node, const Vec3d& point) const {
   return norm(project(camera_of(image), cam_from_world[image] * point) - pixel(node));
 }
 
+std::vector<int> PartialModel::camera_users() const {
+  std::vector<int> users(cameras.size());
+  for (const std::uint32_t image : placed_) ++users[capture_->images[image].camera];
+  return users;
+}
+
 void PartialModel::place(std::uint32_t image, const Pose& pose) {
   cam_from_world[image] = pose;
   views_[image].is_placed = true;

@@ -58,6 +58,8 @@ class PartialModel {
   /// By rising index.
   [[nodiscard]] const std::vector<std::uint32_t>& placed() const { return placed_; }
   [[nodiscard]] bool is_placed(std::uint32_t image) const { return views_[image].is_placed; }
+  /// For each camera, how many placed images it took.
+  [[nodiscard]] std::vector<int> camera_users() const;
   void place(std::uint32_t image, const Pose& pose);
   /// Also takes the image out of all tracks, and erases the points that are then seen once.
   void remove(std::uint32_t image);

@@ -11,7 +11,6 @@ namespace tiepoint {
 namespace {
 
 constexpr double kLeastParallax = 1.0 * std::numbers::pi / 180;
-constexpr double kLossScale = 2;  // Standard deviations.
 constexpr std::size_t kGrain = 128;
 
 template <class Variance>

@@ -9,6 +9,9 @@
 
 namespace tiepoint {
 
+/// Of the Cauchy loss on a sighting, in standard deviations of its noise.
+inline constexpr double kLossScale = 2;
+
 /// The point that the keypoints' lines of sight miss by the least angles, given their noise. `near`
 /// is a rough position, which only weights them.
 std::optional<Vec3d> intersect(const PartialModel& model, std::span<const Node> nodes,

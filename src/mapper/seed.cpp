@@ -72,6 +72,7 @@ std::vector<Seed> find_seeds(const Capture& capture, std::span<const Camera> cam
   }
   std::ranges::stable_sort(ranked, std::greater(), &std::pair<double, Seed>::first);
   std::vector<Seed> seeds;
+  seeds.reserve(ranked.size());
   for (const auto& [score, seed] : ranked) seeds.push_back(seed);
   return seeds;
 }

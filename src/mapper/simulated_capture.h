@@ -33,6 +33,9 @@ struct Simulation {
   double widest_match = 0.9;   ///< Radians between two sightings of a point that still match.
   double farthest_sight = 40;  ///< Points further from a camera are not seen.
 
+  std::uint32_t watermark =
+      0;  ///< Keypoints that lie at the same pixels in every image, and match.
+
   void add_camera(double focal, const Vec2d& centre = {500, 400}, double distortion = -0.05) {
     truth.cameras.push_back(
         {CameraModel::kSimpleRadial, 1000, 800, {focal, centre[0], centre[1], distortion}});
@@ -64,6 +67,7 @@ struct Simulation {
       result.cameras.push_back({{camera.model, 1000, 800, {focal, 500, 400}}, focal_is_known});
     }
     std::vector<Sightings> seen;
+    seen.reserve(truth.images.size());
     for (const PosedImage& image : truth.images) seen.push_back(observe(image, result));
     for (std::uint32_t second = 0; second < seen.size(); ++second) {
       for (std::uint32_t first = 0; first < second; ++first) {
@@ -82,6 +86,10 @@ struct Simulation {
     CaptureImage& image = result.images.emplace_back();
     image.name = view.name;
     image.camera = view.camera;
+    for (std::uint32_t i = 0; i < watermark; ++i) {
+      image.keypoints.push_back(Vec2d{200 + 3.0 * i, Random(i).uniform(700, 740)}.cast<float>());
+      image.scales.push_back(2);
+    }
     Sightings sightings;
     for (std::size_t point = 0; point < truth.points.size(); ++point) {
       const Vec3d local = view.cam_from_world * truth.points[point];
@@ -100,6 +108,7 @@ struct Simulation {
   ImagePair match(const std::array<std::uint32_t, 2>& images, const std::vector<Sightings>& seen) {
     ImagePair pair;
     pair.images = images;
+    for (std::uint32_t i = 0; i < watermark; ++i) pair.matches.push_back({i, i});
     const Sightings& other = seen[images[1]];
     for (const auto& [point, keypoint] : seen[images[0]]) {
       const auto ray = [&, at = truth.points[point]](int side) {

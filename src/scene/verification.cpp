@@ -1,5 +1,6 @@
 #include "scene/verification.h"
 
+#include <algorithm>
 #include <vector>
 
 #include "compute/threads.h"
@@ -10,6 +11,23 @@ namespace tiepoint {
 namespace {
 
 constexpr double kMaxErrorPixels = 4;
+
+/// What stays at one pixel of two photos is stamped on them or fixed to the camera: a watermark, a
+/// bonnet, a turntable's backdrop. It would join unrelated photos and bend their geometry. A true
+/// match that does so has no parallax to offer. Only in duplicates do most keypoints stay.
+void drop_stationary_matches(ImagePair& pair, const CaptureImage& first,
+                             const CaptureImage& second) {
+  constexpr float kLeastMotion =
+      2;  // Pixels; or the keypoint's scale, as the background shifts it.
+  const auto is_stationary = [&](const KeypointMatch& match) {
+    return norm(first.keypoints[match[0]] - second.keypoints[match[1]]) <
+           max(kLeastMotion, first.scales[match[0]]);
+  };
+  const std::size_t stationary = std::ranges::count_if(pair.matches, is_stationary);
+  if (2 * stationary < min(first.keypoints.size(), second.keypoints.size())) {
+    std::erase_if(pair.matches, is_stationary);
+  }
+}
 
 TwoViewProblem problem_of(const ImagePair& pair, std::uint32_t first_match,
                           const std::array<const CaptureCamera*, 2>& cameras) {
@@ -30,6 +48,9 @@ TwoViewProblem problem_of(const ImagePair& pair, std::uint32_t first_match,
 void verify_pairs(std::span<ImagePair> pairs, std::span<const CaptureImage> images,
                   std::span<const CaptureCamera> cameras, const Stream& stream) {
   const auto camera_of = [&](std::uint32_t image) { return &cameras[images[image].camera]; };
+  parallel_for(pairs.size(), [&](std::size_t i) {
+    drop_stationary_matches(pairs[i], images[pairs[i].images[0]], images[pairs[i].images[1]]);
+  });
   std::vector<TwoViewProblem> problems;
   std::uint32_t match_count = 0;
   for (const ImagePair& pair : pairs) {

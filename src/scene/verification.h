@@ -9,7 +9,8 @@
 namespace tiepoint {
 
 /// Sets each pair's geometry and cuts its matches down to the inliers, which are none if the pair
-/// is rejected. A pair's result does not depend on the other pairs.
+/// is rejected. Matches that do not move, as on a watermark, are not inliers. A pair's result does
+/// not depend on the other pairs.
 void verify_pairs(std::span<ImagePair> pairs, std::span<const CaptureImage> images,
                   std::span<const CaptureCamera> cameras, const Stream& stream);
 
