@@ -6,8 +6,10 @@ import pty
 import re
 import shutil
 import signal
+import struct
 import subprocess
 import time
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -107,6 +109,29 @@ def test_files_that_cannot_be_used_are_named_and_the_rest_are_placed(photos, str
     reasons = {each["name"]: each["reason"] for each in summary_of(out)["left_out"]}
     assert len(reasons) == 4
     assert "shares nothing" in reasons["stranger.jpg"]
+
+
+def test_a_photo_too_large_for_features_is_skipped(photos, out):
+    def chunk(kind, data):
+        return (
+            struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+        )
+
+    side = 12_000
+    header = chunk(b"IHDR", struct.pack(">IIBBBBB", side, side, 1, 0, 0, 0, 0))
+    rows = chunk(b"IDAT", zlib.compress(bytes((side // 8 + 1) * side)))
+    (photos / "huge.png").write_bytes(b"\x89PNG\r\n\x1a\n" + header + rows + chunk(b"IEND", b""))
+    run = tiepoint("reconstruct", photos, out, *QUICK)
+    assert re.search("skipped.*huge.png", run.stderr)
+    assert "5 of 6 photos" in run.stdout
+
+
+def test_photos_in_the_output_folder_are_passed_over_aloud(photos):
+    (photos / "out").mkdir()
+    (photos / "0004.jpg").rename(photos / "out/0004.jpg")
+    run = tiepoint("reconstruct", photos, photos / "out", *QUICK)
+    assert "passed over: the photos in" in run.stderr
+    assert "4 of 4 photos" in run.stdout
 
 
 def assert_refused(run, cause, out):

@@ -1,8 +1,10 @@
 #include "pipeline/colors.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "compute/threads.h"
+#include "tiepoint/error.h"
 #include "tiepoint/photo.h"
 
 namespace tiepoint {
@@ -35,9 +37,14 @@ KeypointColors read_keypoint_colors(const PhotoSet& photos, Monitor& monitor) {
     if (image.keypoints.empty()) return;
     const Monitor::Timer timer(monitor, Stage::kColors);
     const Camera& camera = photos.capture.cameras[image.camera].guess;
-    const Photo photo = read_color_image(photos.path(i), shrink_for(camera));
-    colors[i].reserve(image.keypoints.size());
-    for (const Vec2f& pixel : image.keypoints) colors[i].push_back(color_at(photo, camera, pixel));
+    try {
+      const Photo photo = read_color_image(photos.path(i), shrink_for(camera));
+      colors[i].reserve(image.keypoints.size());
+      for (const Vec2f& pixel : image.keypoints)
+        colors[i].push_back(color_at(photo, camera, pixel));
+    } catch (const Error& error) {
+      monitor.say(std::string("no colours: ") + error.what());
+    }
   });
   return colors;
 }
@@ -50,11 +57,16 @@ void paint(Model& model, const Capture& capture, const KeypointColors& colors) {
     of_image.push_back(&colors[found - capture.images.begin()]);
   }
   const auto paint_point = [&](std::size_t point) {
-    const auto track = model.track(point);
-    for (std::size_t channel = 0; channel < 3; ++channel) {
-      std::size_t sum = track.size() / 2;
-      for (const Observation& seen : track) sum += (*of_image[seen.image])[seen.keypoint][channel];
-      model.colors[point][channel] = static_cast<std::uint8_t>(sum / track.size());
+    Vec3d sum{};
+    double count = 0;
+    for (const auto [image, keypoint] : model.track(point)) {
+      if (of_image[image]->empty()) continue;
+      for (int channel = 0; channel < 3; ++channel)
+        sum[channel] += (*of_image[image])[keypoint][channel];
+      ++count;
+    }
+    for (int channel = 0; channel < 3 && count > 0; ++channel) {
+      model.colors[point][channel] = static_cast<std::uint8_t>(std::lround(sum[channel] / count));
     }
   };
   parallel_for(model.points.size(), paint_point, 1024);

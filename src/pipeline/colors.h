@@ -12,6 +12,7 @@ namespace tiepoint {
 /// By image of the capture, then by keypoint. It needs no poses, so it can run beside the mapper.
 using KeypointColors = std::vector<std::vector<Color>>;
 
+/// A photo that can no longer be read is named, and has none.
 KeypointColors read_keypoint_colors(const PhotoSet& photos, Monitor& monitor);
 
 /// Gives each point the mean colour of its keypoints.

@@ -28,7 +28,8 @@ std::vector<LeftOut> explain_left_out(const PhotoSet& photos, std::span<const Mo
   }
   const auto reason = [&](std::size_t image) -> std::string {
     if (!photos.faults[image].empty()) return photos.faults[image];
-    if (lacks_detail(images[image])) return "it has almost no detail: it is blank, blurred or tiny";
+    if (lacks_detail(images[image]))
+      return "it has almost no features: it is blank, blurred or tiny";
     if (!is_paired[image]) return "it shares nothing with another photo";
     return "it sees too few of a model's points: add photos between it and the others";
   };
@@ -46,7 +47,9 @@ std::string explain_no_model(const PhotoSet& photos) {
       "show too little parallax: move the camera between photos, not just turn or zoom it, and let "
       "them overlap by more than half";
   if (std::ranges::all_of(capture.images, lacks_detail)) {
-    cause = "have almost no detail: they are blank, blurred or tiny";
+    cause =
+        "have almost no features: they are blank, blurred or tiny, or too few features were asked "
+        "for";
   } else if (capture.pairs.empty()) {
     cause = "share nothing: each must overlap another by about half or more";
   }

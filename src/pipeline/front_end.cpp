@@ -15,7 +15,6 @@
 namespace tiepoint {
 namespace {
 
-constexpr std::size_t kLeastMatches = 15;  // Fewer cannot be verified.
 /// Looser than the usual 0.8, which loses true matches on brick and foliage: the cross-check and
 /// the verification that follow remove the wrong ones that this lets in.
 constexpr float kRatio = 0.85F;
@@ -56,7 +55,12 @@ class FrontEnd {
   /// Returns the pairs that can now be matched, once they are worth a batch.
   Pairs extract(const Decoded& decoded) {
     const Monitor::Timer timer(monitor_, Stage::kFeatures);
-    if (!decoded.photo.pixels.empty()) describe(decoded);
+    try {
+      if (!decoded.photo.pixels.empty()) describe(decoded);
+    } catch (const InputError& error) {
+      const std::string path = photos_.path(decoded.image).string();
+      photos_.skip(decoded.image, fmt::format("{}: {}", path, error.what()), monitor_);
+    }
     monitor_.add_done(Stage::kFeatures, 1);
 
     const auto& images = photos_.capture.images;
@@ -117,7 +121,7 @@ class FrontEnd {
     const auto offsets = to_host(matches.offsets);
     const auto indices = to_host(matches.indices.span().first(offsets.back()), match_stream_);
     for (std::size_t i = 0; i < pairs.size(); ++i) {
-      if (offsets[i + 1] - offsets[i] < kLeastMatches) continue;
+      if (offsets[i + 1] - offsets[i] < TwoViewOptions().min_inliers) continue;
       pairs[i].matches.reserve(offsets[i + 1] - offsets[i]);
       for (std::uint32_t k = offsets[i]; k < offsets[i + 1]; ++k) {
         pairs[i].matches.push_back({indices[k].first, indices[k].second});

@@ -94,6 +94,7 @@ Progress Monitor::progress() {
 std::vector<StageTime> Monitor::stage_times() const {
   const std::scoped_lock lock(mutex_);
   std::vector<StageTime> times;
+  times.reserve(records_.size());
   for (std::size_t i = 0; i < records_.size(); ++i) {
     times.push_back({kStageNames[i], busy_seconds(records_[i])});
   }

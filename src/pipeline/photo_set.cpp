@@ -25,6 +25,11 @@ CaptureCamera guess_camera(const PhotoInfo& info) {
           info.focal_pixels.has_value()};
 }
 
+bool lies_inside(const std::filesystem::path& inner, const std::filesystem::path& outer) {
+  const std::filesystem::path way = relative(inner, outer);
+  return !way.empty() && way != "." && *way.begin() != "..";
+}
+
 }  // namespace
 
 void PhotoSet::skip(std::size_t image, std::string fault, Monitor& monitor) {
@@ -47,11 +52,19 @@ PhotoSet survey_photos(const std::filesystem::path& folder, const std::filesyste
   auto& images = set.capture.images;
   for (std::string& name : list_photos(folder, out)) images.emplace_back().name = std::move(name);
   set.faults.resize(images.size());
+  if (lies_inside(out, folder) && !list_photos(out).empty()) {
+    monitor.say(
+        fmt::format("passed over: the photos in {}, which is the output folder", out.string()));
+  }
 
   std::vector<PhotoInfo> infos(images.size());
   parallel_for(images.size(), [&](std::size_t image) {
     monitor.throw_if_cancelled();
     try {
+      std::error_code unknown;
+      if (is_directory(set.path(image), unknown)) {
+        fail("cannot read the folder {}: check its permissions", set.path(image).string());
+      }
       infos[image] = read_photo_info(set.path(image));
     } catch (const Error& error) {
       set.skip(image, error.what(), monitor);

@@ -55,6 +55,7 @@ TIEPOINT_ON_EACH_DEVICE(Reconstruct);
 /// The mean difference, over points and channels, from the photo's pixel at a first sighting.
 double color_error(const Model& model, const fs::path& folder) {
   std::vector<Photo> photos;
+  photos.reserve(model.images.size());
   for (const PosedImage& image : model.images)
     photos.push_back(read_color_image(folder / image.name));
   double sum = 0;
@@ -112,6 +113,17 @@ TEST_P(Reconstruct, ReportsRisingProgressOnTheCallersThread) {
   reconstruct(scene().photos.path(), out(), chosen);
   EXPECT_EQ(last.stage, "writing");
   EXPECT_EQ(last.fraction, 1);
+}
+
+TEST_P(Reconstruct, SurvivesAPhotoThatIsDeletedMidway) {
+  fs::copy(scene().photos.path(), out("photos"));
+  ReconstructOptions chosen = options();
+  chosen.on_progress = [&](const Progress& /*progress*/) {
+    fs::remove(out("photos") / "0000.jpg");
+  };
+  const Reconstruction result = reconstruct(out("photos"), out(), chosen);
+  EXPECT_GE(result.models.at(0).images.size(), kPhotos - 1);
+  EXPECT_LT(color_error(result.models[0], scene().photos.path()), 8);
 }
 
 TEST_P(Reconstruct, ACallbackThatThrowsLeavesNoOutput) {

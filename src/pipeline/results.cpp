@@ -12,7 +12,10 @@ namespace tiepoint {
 void write_models(const Reconstruction& result, const std::filesystem::path& folder) {
   create_directories(folder / "sparse");
   parallel_for(result.models.size() + 1, [&](std::size_t i) {
-    if (i == result.models.size()) return write_ply(result.models.front(), folder / "points.ply");
+    if (i == result.models.size()) {
+      write_ply(result.models.front(), folder / "points.ply");
+      return;
+    }
     write_model(result.models[i], folder / "sparse" / std::to_string(i));
   });
 }
