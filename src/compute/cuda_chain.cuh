@@ -14,7 +14,7 @@ void launch_closely(unsigned blocks, unsigned threads, std::size_t shared_bytes,
                     const Stream& stream, const Arguments&... arguments) {
   const CudaScope scope(stream);
   // Code that was compiled for an older GPU does not wait, even on a newer one.
-  static const bool kWaits = [] {
+  static const bool waits = [] {
     cudaFuncAttributes attributes{};
     check_cuda(cudaFuncGetAttributes(&attributes, Kernel), "inspect a kernel");
     return attributes.ptxVersion >= 90;
@@ -22,7 +22,7 @@ void launch_closely(unsigned blocks, unsigned threads, std::size_t shared_bytes,
   cudaLaunchAttribute early{};
   early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
   early.val.programmaticStreamSerializationAllowed = 1;
-  const bool is_early = kWaits && gpu_properties(stream.device()).compute_capability >= 90;
+  const bool is_early = waits && gpu_properties(stream.device()).compute_capability >= 90;
   const cudaLaunchConfig_t launch{blocks, threads, shared_bytes, scope, &early, is_early ? 1U : 0U};
   check_cuda(cudaLaunchKernelEx(&launch, Kernel, arguments...), "launch a kernel");
 }

@@ -89,9 +89,9 @@ class Batch {
 };
 
 void check(const MatchOptions& options) {
-  if (options.ratio && !(*options.ratio > 0 && *options.ratio <= 1)) {
-    fail("ratio must be above 0 and at most 1, not {}; for no ratio test, give none",
-         *options.ratio);
+  const float ratio = options.ratio.value_or(1);
+  if (std::isnan(ratio) || ratio <= 0 || ratio > 1) {
+    fail("ratio must be above 0 and at most 1, not {}; for no ratio test, give none", ratio);
   }
   if (!(options.max_distance >= 0)) {
     fail("max_distance must be 0 or more, not {}", options.max_distance);

@@ -25,7 +25,7 @@ Buffer<std::byte> make_buckets(const SetView& set, const Stream& stream) {
 }
 
 void search_buckets(const Search& search, const Stream& stream) {
-  Buffer<Code> codes(search.slots(), stream);
+  Buffer<QueryCode> codes(search.slots(), stream);
   for_each(search.slots(), HashQueries{search, codes.data()}, stream);
   for_each(search.slots(), SearchBuckets{search, codes.data()}, stream);
 }

@@ -1,102 +1,13 @@
 // The kernels of cascade hashing: see cascade.h.
 #pragma once
 
-#include <bit>
 #include <cstdint>
-#include <cstring>
 
 #include "compute/kernel.h"
-#include "core/random.h"
 #include "matching/cascade.h"
-
-// The CPU's compiler vectorises a loop only if it is left whole.
-#ifdef __CUDA_ARCH__
-#define TIEPOINT_UNROLL_ON_GPU TIEPOINT_UNROLL
-#else
-#define TIEPOINT_UNROLL_ON_GPU
-#endif
+#include "matching/hash_code.h"
 
 namespace tiepoint::matching {
-
-inline constexpr std::uint32_t kHashTables = 12;
-inline constexpr std::uint32_t kCodeBits = 128;  ///< And bytes in a row.
-
-struct alignas(16) Code {
-  std::uint64_t low, high;
-
-  /// Tables take windows of the code, which overlap only for large sets.
-  [[nodiscard]] TIEPOINT_INLINE std::uint32_t bucket(std::uint32_t table,
-                                                     std::uint32_t bits) const {
-    const std::uint64_t half = table % 2 == 0 ? low : high;
-    const std::uint32_t start = 1 + table / 2 * 2 * 64 / kHashTables;
-    const std::uint64_t window = half >> start | half << (64 - start);
-    return table << bits | (static_cast<std::uint32_t>(window) & ((1U << bits) - 1));
-  }
-};
-
-/// The parts of a set's buckets, in order.
-struct Buckets {
-  TIEPOINT_HD explicit Buckets(const SetView& set)
-      : bits(bits_for(set.count)),
-        centre(reinterpret_cast<std::uint8_t*>(const_cast<std::byte*>(set.buckets))),
-        entries(reinterpret_cast<Code*>(centre + kCodeBits)),
-        starts(reinterpret_cast<std::uint32_t*>(entries + std::size_t{kHashTables} * set.count)) {}
-
-  /// A bucket holds up to 8 rows on average.
-  TIEPOINT_INLINE static std::uint32_t bits_for(std::uint32_t count) {
-#ifdef __CUDA_ARCH__
-    return 32 - __clz((count - 1) / 8);
-#else
-    return std::bit_width((count - 1) / 8);
-#endif
-  }
-
-  std::uint32_t bits;
-  std::uint8_t* centre;
-  Code* entries;          ///< By table and bucket. The lowest bits are replaced by the row's index.
-  std::uint32_t* starts;  ///< Of each bucket in `entries`, and their end.
-};
-
-/// Random signs, and then the Walsh-Hadamard transform, whose sums just fit 16 bits.
-TIEPOINT_INLINE Code hash_row(const std::uint8_t* row, const std::uint8_t* centre) {
-  constexpr std::uint32_t kHalf = kCodeBits / 2;
-  struct alignas(16) Row {
-    std::uint8_t bytes[kCodeBits];
-  };
-  constexpr Row kFlips = [] {
-    Row flips{};
-    Random random(0);
-    for (std::uint8_t& flip : flips.bytes) flip = random.below(2) == 0 ? 0 : 255;
-    return flips;
-  }();
-  const Row own = *reinterpret_cast<const Row*>(row);
-  const Row mean = *reinterpret_cast<const Row*>(centre);
-  std::int16_t values[2][kCodeBits];
-  TIEPOINT_UNROLL_ON_GPU
-  for (std::uint32_t i = 0; i < kCodeBits; ++i) {
-    values[0][i] = static_cast<std::int16_t>((own.bytes[i] ^ kFlips.bytes[i]) -
-                                             (mean.bytes[i] ^ kFlips.bytes[i]));
-  }
-  TIEPOINT_UNROLL
-  for (int stage = 0; stage < 7; ++stage) {
-    const std::int16_t* from = values[stage % 2];
-    std::int16_t* to = values[1 - stage % 2];
-    TIEPOINT_UNROLL_ON_GPU
-    for (std::size_t i = 0; i < kHalf; ++i) {
-      to[2 * i] = static_cast<std::int16_t>(from[i] + from[i + kHalf]);
-      to[2 * i + 1] = static_cast<std::int16_t>(from[i] - from[i + kHalf]);
-    }
-  }
-  std::uint16_t signs[8] = {};
-  TIEPOINT_UNROLL
-  for (std::uint32_t bit = 0; bit < 16; ++bit) {
-    TIEPOINT_UNROLL_ON_GPU
-    for (std::uint32_t i = 0; i < 8; ++i) signs[i] |= values[1][8 * bit + i] < 0 ? 1U << bit : 0;
-  }
-  Code code;
-  std::memcpy(&code, signs, sizeof(code));
-  return code;
-}
 
 /// The mean of a sample. An item is an element.
 struct FindHashCentre {
@@ -126,7 +37,7 @@ struct HashTargets {
 
   TIEPOINT_INLINE void operator()(std::size_t row) const {
     const Buckets buckets(set);
-    const Code code = codes[row] = hash_row(set.rows + row * kCodeBits, buckets.centre);
+    const Code code = codes[row] = hash_row(set.rows + row * kCodeBits, buckets).code;
     for (std::uint32_t table = 0; table < kHashTables; ++table) {
       keys[std::size_t{table} * set.count + row] = code.bucket(table, buckets.bits);
       rows[std::size_t{table} * set.count + row] = static_cast<std::uint32_t>(row);
@@ -159,13 +70,13 @@ struct FillBuckets {
 struct HashQueries {
   static constexpr int kLanes = 1;
   Search search;
-  Code* codes;
+  QueryCode* codes;
 
   TIEPOINT_INLINE void operator()(std::size_t slot) const {
     const Task task = search.task(slot);
     if (slot >= task.end_slot || task.targets.count == 0) return;
     codes[slot] =
-        hash_row(search.row(task.queries, search.query(task, slot)), Buckets(task.targets).centre);
+        hash_row(search.row(task.queries, search.query(task, slot)), Buckets(task.targets));
   }
 };
 
@@ -179,10 +90,10 @@ struct SearchBuckets {
   static constexpr std::uint32_t kNone = ~0U;
   struct Shared {
     std::uint32_t nearest[kClasses];  ///< The bits that differ, above the row.
-    std::uint32_t begins[kHashTables], ends[kHashTables];
+    std::uint32_t begins[2 * kHashTables], ends[2 * kHashTables];
   };
   Search search;
-  const Code* codes;
+  const QueryCode* codes;
 
   template <class Group>
   TIEPOINT_INLINE void operator()(Group& group, std::size_t slot) const {
@@ -190,6 +101,9 @@ struct SearchBuckets {
     if (slot >= task.end_slot) return;
     const std::uint32_t query = search.query(task, slot);
     BestTwo found;
+    // Going backward, one near row is known, and need not be found again.
+    if (search.pass == Search::Pass::kConfirm)
+      found.offer(search.claims[task.job.first_record + query]);
     if (task.targets.count > 0) {
       find_nearest_codes(group, Buckets(task.targets), codes[slot]);
       for (const std::uint32_t key : group.shared().nearest) {
@@ -205,22 +119,26 @@ struct SearchBuckets {
 
  private:
   template <class Group>
-  TIEPOINT_INLINE static void find_nearest_codes(Group& group, const Buckets& buckets, Code code) {
+  TIEPOINT_INLINE static void find_nearest_codes(Group& group, const Buckets& buckets,
+                                                 QueryCode query) {
+    const Code code = query.code;
     Shared& shared = group.shared();
     group.for_each(kClasses, [&](std::uint32_t i) { shared.nearest[i] = kNone; });
-    group.for_each(kHashTables, [&](std::uint32_t table) {
-      const std::uint32_t* start = buckets.starts + code.bucket(table, buckets.bits);
-      shared.begins[table] = start[0];
-      shared.ends[table] = start[1];
+    group.for_each(buckets.visits(), [&](std::uint32_t visit) {
+      const std::uint32_t table = visit % kHashTables;
+      const std::uint32_t flip = visit / kHashTables << (query.doubts >> (4 * table)) % 16;
+      const std::uint32_t* start = buckets.starts + (code.bucket(table, buckets.bits) ^ flip);
+      shared.begins[visit] = start[0];
+      shared.ends[visit] = start[1];
 #ifndef __CUDA_ARCH__
       for (int line = 0; line < 4; ++line)
         __builtin_prefetch(buckets.entries + start[0] + 4 * line);
 #endif
     });
     group.sync();
-    for (std::uint32_t table = 0; table < kHashTables; ++table) {
-      const Code* entries = buckets.entries + shared.begins[table];
-      group.for_each(shared.ends[table] - shared.begins[table], [&](std::uint32_t i) {
+    for (std::uint32_t visit = 0; visit < buckets.visits(); ++visit) {
+      const Code* entries = buckets.entries + shared.begins[visit];
+      group.for_each(shared.ends[visit] - shared.begins[visit], [&](std::uint32_t i) {
         const Code entry = entries[i];
         const auto row = static_cast<std::uint32_t>(entry.low % kMostHashedRows);
         const std::uint32_t differing =

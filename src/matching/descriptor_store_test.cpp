@@ -22,25 +22,25 @@ class Store : public DeviceTest {
     if (IsSkipped() || HasFatalFailure()) return;
     for (std::uint32_t i = 0; i < kImages; ++i) {
       const Rows rows = make_rows(kRecipe, i == 3 ? 0 : 100 + 17 * i, 400, static_cast<int>(i));
-      images_.push_back(
+      images.push_back(
           to_device(std::vector<std::uint8_t>(rows.values.begin(), rows.values.end()), stream()));
-      sets_.push_back(rows.prepare(stream()));
+      sets.push_back(rows.prepare(stream()));
       for (std::uint32_t other = 0; other <= i; ++other) {
-        pairs_.push_back(other % 3 == 0 ? DescriptorStore::Pair{i, other}
-                                        : DescriptorStore::Pair{other, i});
+        pairs.push_back(other % 3 == 0 ? DescriptorStore::Pair{i, other}
+                                       : DescriptorStore::Pair{other, i});
       }
     }
   }
 
   [[nodiscard]] DescriptorView view(std::size_t image) const {
-    return {images_[image].data(), sets_[image].size()};
+    return {images[image].data(), sets[image].size()};
   }
-  [[nodiscard]] std::size_t largest() const { return sets_.back().bytes(); }
+  [[nodiscard]] std::size_t largest() const { return sets.back().bytes(); }
 
   /// Budgets in units of the largest set: for ready sets, and for the host behind a GPU.
   [[nodiscard]] StoreOptions budgets(std::size_t ready, std::size_t behind) const {
     return {kRecipe.options, ready * largest(), (stream().is_cuda() ? behind : ready) * largest(),
-            folder_.path()};
+            scratch.path()};
   }
 
   /// Compares with the same sets outside any store.
@@ -48,17 +48,17 @@ class Store : public DeviceTest {
                            const MatchOptions& options) const {
     std::vector<std::pair<std::vector<std::size_t>, Matches>> batches;
     store.match(
-        pairs_, options,
+        pairs, options,
         [&](std::span<const std::size_t> which, Matches matches) {
           batches.emplace_back(std::vector(which.begin(), which.end()), std::move(matches));
         },
         stream());
-    std::vector<int> times(pairs_.size());
+    std::vector<int> times(pairs.size());
     for (const auto& [which, matches] : batches) {
       const auto found = by_pair(matches);
       for (std::size_t i = 0; i < which.size(); ++i) {
-        const auto [first, second] = pairs_[which[i]];
-        EXPECT_EQ(found[i], by_pair(match(sets_[first], sets_[second], options, stream()))[0]);
+        const auto [first, second] = pairs[which[i]];
+        EXPECT_EQ(found[i], by_pair(match(sets[first], sets[second], options, stream()))[0]);
         ++times[which[i]];
       }
     }
@@ -67,10 +67,10 @@ class Store : public DeviceTest {
     EXPECT_LE(store.usage().host, limits.host_budget);
   }
 
-  ScratchFolder folder_;
-  std::vector<Buffer<std::uint8_t>> images_;
-  std::vector<DescriptorSet> sets_;
-  std::vector<DescriptorStore::Pair> pairs_;
+  ScratchFolder scratch;
+  std::vector<Buffer<std::uint8_t>> images;
+  std::vector<DescriptorSet> sets;
+  std::vector<DescriptorStore::Pair> pairs;
 };
 TIEPOINT_ON_EACH_DEVICE(Store);
 
@@ -85,7 +85,7 @@ TEST_P(Store, GivesTheSameMatchesUnderAnyBudget) {
     EXPECT_EQ(store.usage().disk == 0, has_room);
     EXPECT_LE(store.usage().disk, kImages * largest());
   }
-  EXPECT_TRUE(is_empty(folder_.path()));
+  EXPECT_TRUE(is_empty(scratch.path()));
 }
 
 TEST_P(Store, LosesNothingWhenTheDiskOrTheConsumerFails) {
@@ -99,7 +99,7 @@ TEST_P(Store, LosesNothingWhenTheDiskOrTheConsumerFails) {
   create_directory(options.folder);
   add_rest();
   const auto give_up = [](std::span<const std::size_t>, Matches) { throw Error("enough"); };
-  EXPECT_THROW(store.match(pairs_, {}, give_up, stream()), Error);
+  EXPECT_THROW(store.match(pairs, {}, give_up, stream()), Error);
   expect_same_matches(store, options, {});
 }
 
@@ -109,10 +109,10 @@ TEST_P(Store, RefusesWhatItCannotHold) {
               ThrowsMessage<InputError>(HasSubstr("_budget must be at least")));
   store = DescriptorStore(stream().device());
   store.add(view(0), stream());
-  EXPECT_THAT([&] { store.add({images_[0].data(), 5, 64}, stream()); },
+  EXPECT_THAT([&] { store.add({images[0].data(), 5, 64}, stream()); },
               ThrowsMessage<InputError>(HasSubstr("the store holds 128 bytes under L2")));
   EXPECT_THAT(
-      [&] { store.match(pairs_, {}, {}, stream()); },
+      [&] { store.match(pairs, {}, {}, stream()); },
       ThrowsMessage<InputError>(HasSubstr("pair 1 names image 1, but the store holds only 1")));
 }
 

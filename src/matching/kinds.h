@@ -56,6 +56,10 @@ struct IntegerKind {
     return sum;
 #endif
   }
+
+ private:
+  IntegerKind() = default;
+  friend Derived;
 };
 
 /// The squared distance.
@@ -140,11 +144,11 @@ template <class Body>
 void visit_kind(Kind kind, const Body& body) {
   switch (kind) {
     case Kind::kBytes:
-      return body(Bytes{});
+      return body(Bytes());
     case Kind::kNibbles:
-      return body(Nibbles{});
+      return body(Nibbles());
     case Kind::kBits:
-      return body(Bits{});
+      return body(Bits());
     case Kind::kFloats:
       return body(Floats{});
   }

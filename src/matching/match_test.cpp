@@ -99,6 +99,7 @@ std::size_t expect_oracle(const RowPairs& rows, const Stream& stream,
         MatchOptions{.ratio = {}, .mutual = false, .max_distance = attained},
         MatchOptions{.ratio = 0.6F, .max_distance = attained}}) {
     std::vector<std::vector<Found>> expected;
+    expected.reserve(oracles.size());
     for (const Oracle& oracle : oracles) expected.push_back(oracle.match(options));
     for (const Searcher& searcher : searchers) {
       EXPECT_EQ(by_pair(match_with(searcher, pairs, options, stream)), expected);
@@ -338,6 +339,25 @@ TEST_P(Matching, RefusesGuidesThatCannotBeUsed) {
   refuse({good}, {.approximate = true}, "always exact");
 }
 
+std::size_t count_shared(const std::vector<Found>& some, const std::vector<Found>& others) {
+  return std::ranges::count_if(
+      some, [&](const Found& one) { return std::ranges::count(others, one) == 1; });
+}
+
+TEST_P(Matching, FindsMostMatchesByHashingInLargeSets) {
+  const RowPairs rows = make_pairs(kHashed, {{2000, 17000}});
+  const auto found = [&](bool approximate, const Stream& on) {
+    return by_pair(match(rows[0].first.prepare(on), rows[0].second.prepare(on),
+                         {.approximate = approximate}, on))[0];
+  };
+  const std::vector<Found> exact = found(false, stream());
+  const std::vector<Found> hashed = found(true, stream());
+  EXPECT_GT(count_shared(exact, hashed), exact.size() * 90 / 100);
+  if (stream().is_cuda()) {
+    EXPECT_EQ(hashed, found(true, Stream()));
+  }
+}
+
 TEST_P(Matching, FindsMostMatchesByHashingAndOnlyWhenAsked) {
   const RowPairs rows = make_pairs(kHashed, {{0, 9}, {9, 0}, {1, 1}, {5, 7}, {900, 1200}});
   EXPECT_GT(expect_oracle({rows.back()}, stream()), 100);
@@ -348,9 +368,7 @@ TEST_P(Matching, FindsMostMatchesByHashingAndOnlyWhenAsked) {
   // A bucket of a tiny set holds all of it.
   EXPECT_EQ(found[3], Oracle(rows[3].first, rows[3].second).match({}));
   const std::vector<Found> exact = Oracle(rows[4].first, rows[4].second).match({});
-  const auto kept = std::ranges::count_if(
-      exact, [&](const Found& one) { return std::ranges::count(found[4], one) == 1; });
-  EXPECT_GT(kept, exact.size() * 85 / 100);
+  EXPECT_GT(count_shared(exact, found[4]), exact.size() * 85 / 100);
   EXPECT_LT(found[4].size(), exact.size() * 125 / 100);
   const SetPair on_cpu{rows[4].first.prepare({}), rows[4].second.prepare({})};
   EXPECT_EQ(found[4], by_pair(match(on_cpu.first, on_cpu.second, {.approximate = true}, {}))[0]);

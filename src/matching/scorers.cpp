@@ -138,46 +138,68 @@ constexpr std::size_t kBlockQueries = 4;
                                   _mm256_cvtepu8_epi16(_mm256_extracti128_si256(counts, 1))));
 }
 
-/// A query's nibble picks a table of its distances to all 16 values, and one shuffle looks 32
-/// targets up in it.
-[[gnu::target("avx2")]] void sum_differing_bits_avx2(const ScoreTable& shared_table) {
-  using Lookup = std::array<std::uint8_t, 16>;
-  constexpr std::size_t kStepsInAByte = 32;  // Each adds up to 4.
-  const ScoreTable table = shared_table;
-  std::vector<Lookup> lookups(table.length * kScoredQueries);
+using Lookup = std::array<std::uint8_t, 32>;
+
+/// One shuffle looks 32 targets' nibbles up in a table of their distances to those of two queries,
+/// one in each half of a byte. Four such steps are added before the halves are parted, for which
+/// the first counts a distance of 4 as 3. The order is [step / 4][pair of queries][step % 4].
+[[gnu::target("avx2")]] Buffer<Lookup> make_lookups(const ScoreTable& table) {
+  Buffer<Lookup> lookups(table.length * kScoredQueries / 2, Stream());
+  const __m128i values = _mm_setr_epi8(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
   for (std::size_t i = 0; i < lookups.size(); ++i) {
-    const std::uint8_t own = table.queries[i % kScoredQueries * table.length + i / kScoredQueries];
-    for (std::uint8_t other = 0; other < 16; ++other)
-      lookups[i][other] = bits_in_nibble(own ^ other);
+    const std::size_t step = i / 16 * 4 + i % 4;
+    const __m128i counts =
+        _mm_setr_epi8(0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, i % 4 == 0 ? 3 : 4);
+    const auto distances = [&](std::size_t query) {
+      return _mm_xor_si128(
+          values, _mm_set1_epi8(static_cast<char>(table.queries[query * table.length + step])));
+    };
+    const __m128i low = _mm_shuffle_epi8(counts, distances(i / 4 % 4 * 2));
+    const __m128i high = _mm_shuffle_epi8(counts, distances(i / 4 % 4 * 2 + 1));
+    store(lookups.data() + i,
+          _mm256_broadcastsi128_si256(_mm_or_si128(low, _mm_slli_epi16(high, 4))));
   }
+  return lookups;
+}
+
+/// Scores 32 targets from `row` on, over the 256 bits from `step` on, whose counts fit a byte.
+[[gnu::target("avx2")]] inline void add_256_bits(const ScoreTable& table, const Lookup* lookup,
+                                                 std::size_t strip, std::size_t row,
+                                                 std::size_t step) {
+  const __m256i low_half = _mm256_set1_epi8(15);
+  const std::uint8_t* targets = table.targets + (strip * table.length + step) * kStripRows + row;
+  __m256i mixed[kScoredQueries / 2] = {};
+  __m256i high[kScoredQueries / 2] = {};
+  for (int round = 0; round < 16; ++round, targets += 4 * kStripRows) {
+    __m256i nibbles[4];
+    for (int k = 0; k < 4; ++k) pin(nibbles[k] = load(targets + k * kStripRows));
+    TIEPOINT_UNROLL
+    for (std::size_t i = 0; i < kScoredQueries / 2; ++i) {
+      __m256i both = _mm256_shuffle_epi8(load(lookup++), nibbles[0]);
+      for (int k = 1; k < 4; ++k)
+        pin(both = _mm256_add_epi8(both, _mm256_shuffle_epi8(load(lookup++), nibbles[k])));
+      pin(mixed[i] = _mm256_add_epi8(mixed[i], both));
+      pin(high[i] =
+              _mm256_add_epi8(high[i], _mm256_and_si256(_mm256_srli_epi16(both, 4), low_half)));
+    }
+  }
+  TIEPOINT_UNROLL
+  for (std::size_t query = 0; query < kScoredQueries; ++query) {
+    const __m256i carried = _mm256_slli_epi16(_mm256_and_si256(high[query / 2], low_half), 4);
+    std::uint16_t* scores = table.scores_of(strip, query) + row;
+    add_counts(step == 0 ? table.biases + strip * kStripRows + row : scores,
+               query % 2 == 0 ? _mm256_sub_epi8(mixed[query / 2], carried) : high[query / 2],
+               scores);
+  }
+}
+
+[[gnu::target("avx2")]] void sum_differing_bits_avx2(const ScoreTable& shared_table) {
+  const ScoreTable table = shared_table;
+  const Buffer<Lookup> lookups = make_lookups(table);
   for (std::size_t strip = 0; strip < table.strips; ++strip) {
-    for (std::size_t first = 0; first < kScoredQueries; first += kBlockQueries) {
-      const std::uint8_t* targets = table.targets + strip * table.length * kStripRows;
-      const Lookup* lookup = lookups.data() + first;
-      for (std::size_t step = 0; step < table.length; step += kStepsInAByte) {
-        __m256i counts[kBlockQueries][2] = {};
-#pragma GCC unroll 4
-        for (std::size_t k = 0; k < kStepsInAByte; ++k) {
-          const __m256i halves[2] = {load(targets), load(targets + 32)};
-          TIEPOINT_UNROLL
-          for (std::size_t i = 0; i < kBlockQueries; ++i) {
-            const __m256i distances = _mm256_broadcastsi128_si256(
-                _mm_loadu_si128(reinterpret_cast<const __m128i*>(lookup + i)));
-            for (int half = 0; half < 2; ++half) {
-              __m256i& count = counts[i][half];
-              pin(count = _mm256_add_epi8(count, _mm256_shuffle_epi8(distances, halves[half])));
-            }
-          }
-          targets += kStripRows;
-          lookup += kScoredQueries;
-        }
-        TIEPOINT_UNROLL
-        for (std::size_t i = 0; i < kBlockQueries; ++i) {
-          std::uint16_t* scores = table.scores_of(strip, first + i);
-          const std::uint16_t* before = step == 0 ? table.biases + strip * kStripRows : scores;
-          add_counts(before, counts[i][0], scores);
-          add_counts(before + 32, counts[i][1], scores + 32);
-        }
+    for (std::size_t step = 0; step < table.length; step += 64) {
+      for (std::size_t row = 0; row < kStripRows; row += 32) {
+        add_256_bits(table, lookups.data() + step * kScoredQueries / 2, strip, row, step);
       }
     }
     store_minima(table, strip);
@@ -225,12 +247,12 @@ constexpr std::size_t kBlockQueries = 4;
 #endif
 
 std::vector<Scorer> find_scorers() {
-  std::vector<Scorer> found{{"portable", sum_products_portably, sum_differing_bits_portably}};
+  std::vector<Scorer> found{{sum_products_portably, sum_differing_bits_portably}};
 #ifdef __x86_64__
   if (!use_avx2()) return found;
-  found.push_back({"avx2", sum_products_avx2, sum_differing_bits_avx2});
+  found.push_back({sum_products_avx2, sum_differing_bits_avx2});
   if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vnni")) {
-    found.push_back({"vnni", sum_products_vnni, sum_differing_bits_avx2});
+    found.push_back({sum_products_vnni, sum_differing_bits_avx2});
   }
 #endif
   return found;
@@ -239,8 +261,8 @@ std::vector<Scorer> find_scorers() {
 }  // namespace
 
 std::span<const Scorer> scorers() {
-  static const std::vector<Scorer> kFound = find_scorers();
-  return kFound;
+  static const std::vector<Scorer> found = find_scorers();
+  return found;
 }
 
 }  // namespace tiepoint::matching

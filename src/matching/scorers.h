@@ -32,9 +32,9 @@ struct ScoreTable {
   }
 };
 
-/// A score is the row's bias plus a sum over the sketch, modulo 2¹⁶.
+/// A score is the row's bias plus a sum over the sketch, modulo 2¹⁶. A sum of differing bits
+/// may fall a little short.
 struct Scorer {
-  const char* name;
   void (*sum_products)(const ScoreTable&);
   void (*sum_differing_bits)(const ScoreTable&);
 };

@@ -6,7 +6,8 @@ namespace tiepoint::matching {
 namespace {
 
 template <class RowKind, int... Strides>
-void screen_as(const Search& search, const Stream& stream) {
+void screen_if(Kind kind, const Search& search, const Stream& stream) {
+  if (search.format.kind != kind) return;
   ((search.format.stride == Strides ? launch_screen<Screening<RowKind, Strides>>(search, stream)
                                     : void()),
    ...);
@@ -15,16 +16,10 @@ void screen_as(const Search& search, const Stream& stream) {
 }  // namespace
 
 void screen(const Search& search, const Stream& stream) {
-  switch (search.format.kind) {
-    case Kind::kBytes:
-      return screen_as<Bytes, 64, 128, 256>(search, stream);
-    case Kind::kNibbles:
-      return screen_as<Nibbles, 64>(search, stream);
-    case Kind::kBits:
-      return screen_as<Bits, 32, 64, 128>(search, stream);
-    case Kind::kFloats:
-      return screen_as<Floats, 256, 512, 1024>(search, stream);
-  }
+  screen_if<Bytes, 64, 128, 256>(Kind::kBytes, search, stream);
+  screen_if<Nibbles, 64>(Kind::kNibbles, search, stream);
+  screen_if<Bits, 32, 64, 128>(Kind::kBits, search, stream);
+  screen_if<Floats, 256, 512, 1024>(Kind::kFloats, search, stream);
 }
 
 }  // namespace tiepoint::matching

@@ -66,7 +66,7 @@ struct FloatDigest {
 #pragma unroll
       for (int k = 0; k < 2; ++k) {
         norm += pairs[k].x * pairs[k].x + pairs[k].y * pairs[k].y;
-        const __half2 rounded = __float22half2_rn(pairs[k]);
+        const __half2_raw rounded = __float22half2_rn(pairs[k]);
         memcpy(&words[2 * i + k], &rounded, sizeof(rounded));
       }
     }

@@ -152,26 +152,30 @@ class Screen {
   /// Each thread loads whole chunks, and a pass through the warp's `scratch` deals their words out.
   __device__ __forceinline__ void load_queries(uint4* scratch) {
     constexpr int kPieces = (S::kOperandBytes + 63) / 64;  // Of four chunks.
-    uint4 chunks[kQueries][kPieces];
+    const std::uint8_t* rows[kQueries];
 #pragma unroll
     for (int i = 0; i < kQueries; ++i) {
       const std::uint32_t query = row_in(i);
-      const std::uint8_t* row = task_.queries.rows + std::size_t{query} * S::kStride;
+      rows[i] = task_.queries.rows + std::size_t{query} * S::kStride;
+      if constexpr (kSumsAreCosts) {
+        norms_[i] = reinterpret_cast<const Score*>(task_.queries.digest)[query] & -kPlaces;
+      }
+    }
+    uint4 chunks[kQueries][kPieces];
 #pragma unroll
-      for (int piece = 0; piece < kPieces; ++piece) {
-        const int chunk = (4 * piece + quarter()) % (S::kRowBytes / 16);
+    for (int piece = 0; piece < kPieces; ++piece) {
+      const int chunk = (4 * piece + quarter()) % (S::kRowBytes / 16);
+#pragma unroll
+      for (int i = 0; i < kQueries; ++i) {
         if constexpr (S::kIsFloat) {
           const FloatDigest digest(task_.targets, S::kStride / 4);
           scale_ = digest.scale();
-          chunks[i][piece] =
-              digest.to_halves(reinterpret_cast<const float*>(row), 8 * chunk, scale_, norms_[i]);
+          chunks[i][piece] = digest.to_halves(reinterpret_cast<const float*>(rows[i]), 8 * chunk,
+                                              scale_, norms_[i]);
         } else {
-          const uint4 x = __ldg(reinterpret_cast<const uint4*>(row) + chunk);
+          const uint4 x = __ldg(reinterpret_cast<const uint4*>(rows[i]) + chunk);
           chunks[i][piece] = !S::kIsPacked ? x : piece == 0 ? low_nibbles(x) : high_nibbles(x);
         }
-      }
-      if constexpr (kSumsAreCosts) {
-        norms_[i] = reinterpret_cast<const Score*>(task_.queries.digest)[query] & -kPlaces;
       }
     }
 #pragma unroll
@@ -235,35 +239,52 @@ class Screen {
       prefetch();
     };
     if constexpr (Gpu == Generation::kHopper) {
-#pragma unroll
-      for (int i = 0; i < S::kQueryBlocks; ++i) {
-        // The branch also stops ptxas from overlapping the blocks, for which registers are short.
-        if (i > 0 && block_slot(i) >= task_.end_slot) break;
-        Score sums[32];
-        start_group_product<RowKind>(sums, queries_[i], stage);
-        if (i == 0) prepare();
-        finish_group_product(sums);
-#pragma unroll
-        for (int block = 0; block < 8; ++block)
-          take(sums + 4 * block, i, block, strip, biases[block / 2]);
-      }
+      score_in_groups(stage, strip, biases, prepare);
     } else {
       prepare();
+      score_in_warps(stage, strip, biases);
+    }
+  }
+
+  /// `prepare` fills `biases`.
+  template <class Prepare>
+  __device__ __forceinline__ void score_in_groups(const Stage& stage, std::uint32_t strip,
+                                                  const typename Stage::Four* biases,
+                                                  Prepare prepare) {
 #pragma unroll
-      for (int block = 0; block < 8; ++block) {
-        Score sums[S::kQueryBlocks][4] = {};
-        std::uint32_t words[4];
+    for (int i = 0; i < S::kQueryBlocks; ++i) {
+      // The branch also stops ptxas from overlapping the blocks, for which registers are short.
+      if (i > 0 && block_slot(i) >= task_.end_slot) break;
+      Score sums[32];
+      // Of two warp groups, the second starts late, so that one ranks while the other multiplies.
+      const bool staggers = i == 0 && S::kThreads == 256;
+      if (staggers && warp_group_ == 1) asm volatile("bar.sync 1, 256;");
+      start_group_product<RowKind>(sums, queries_[i], stage);
+      if (staggers && warp_group_ == 0) asm volatile("bar.arrive 1, 256;");
+      if (i == 0) prepare();
+      finish_group_product(sums);
 #pragma unroll
-        for (int step = 0; step < S::kSteps; ++step) {
-          if (step % 2 == 0) stage.load(block, step, words);
+      for (int block = 0; block < 8; ++block)
+        take(sums + 4 * block, i, block, strip, biases[block / 2]);
+    }
+  }
+
+  __device__ __forceinline__ void score_in_warps(const Stage& stage, std::uint32_t strip,
+                                                 const typename Stage::Four* biases) {
 #pragma unroll
-          for (int i = 0; i < S::kQueryBlocks; ++i) {
-            add_products<RowKind, Gpu>(sums[i], queries_[i][step], words + step % 2 * 2);
-          }
+    for (int block = 0; block < 8; ++block) {
+      Score sums[S::kQueryBlocks][4] = {};
+      std::uint32_t words[4];
+#pragma unroll
+      for (int step = 0; step < S::kSteps; ++step) {
+        if (step % 2 == 0) stage.load(block, step, words);
+#pragma unroll
+        for (int i = 0; i < S::kQueryBlocks; ++i) {
+          add_products<RowKind, Gpu>(sums[i], queries_[i][step], words + step % 2 * 2);
         }
-#pragma unroll
-        for (int i = 0; i < S::kQueryBlocks; ++i) take(sums[i], i, block, strip, biases[block / 2]);
       }
+#pragma unroll
+      for (int i = 0; i < S::kQueryBlocks; ++i) take(sums[i], i, block, strip, biases[block / 2]);
     }
   }
 

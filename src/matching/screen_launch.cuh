@@ -24,18 +24,20 @@ void launch_screen(const Search& search, const Stream& stream) {
     slicing = {most_slices, std::clamp(resident, search.tiles, search.tiles * most_slices)};
   }
 
+  const CudaScope scope(stream);
   constexpr auto kKernel = screen_tiles<S, Newest>;
   const int shared_bytes = S::stages(gpu.compute_capability >= 80) * sizeof(StripStage<S>);
   if (shared_bytes > 32 * 1024) {  // With the rankings, beyond what a kernel has unasked.
-    const CudaScope scope(stream);
+
     check_cuda(
         cudaFuncSetAttribute(kKernel, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes),
         "reserve shared memory");
   }
   Buffer<typename S::Leads> leads(std::size_t{slicing.blocks} * kTileSlots * S::kLeadsInSlice,
                                   stream);
-  launch_closely<kKernel>(slicing.blocks, S::kThreads, shared_bytes, stream, search, leads.data(),
-                          slicing);
+  // Not placed early, when it would have to share the processors with a kernel of another shape.
+  kKernel<<<slicing.blocks, S::kThreads, shared_bytes, scope>>>(search, leads.data(), slicing);
+  check_cuda(cudaGetLastError(), "launch the matcher");
   for_each_closely(search.slots(), Settle<S>{search, leads.data(), slicing}, stream);
 }
 

@@ -15,11 +15,13 @@ void search_plainly(const Search& search, const Stream& stream) {
 
 void search_exactly(const Search& search, const Stream& stream) {
   if (search.tiles == 0) return;
-  if (!stream.is_cuda()) return sieve(search, best_scorer());
-  if constexpr (kHasCuda) {
-    if (can_screen(search.format)) return screen(search, stream);
+  if (!stream.is_cuda()) {
+    sieve(search, best_scorer());
+  } else if (!can_screen(search.format)) {
+    search_plainly(search, stream);
+  } else if constexpr (kHasCuda) {
+    screen(search, stream);
   }
-  search_plainly(search, stream);
 }
 
 }  // namespace tiepoint::matching

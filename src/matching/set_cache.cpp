@@ -8,9 +8,12 @@ namespace tiepoint::matching {
 
 void Tier::use(std::uint32_t id, std::size_t bytes) {
   if (id >= places_.size()) places_.resize(id + 1);
-  if (const auto place = places_[id]) return order_.splice(order_.end(), order_, *place);
-  places_[id] = order_.insert(order_.end(), id);
-  used_ += bytes;
+  if (const auto place = places_[id]) {
+    order_.splice(order_.end(), order_, *place);
+  } else {
+    places_[id] = order_.insert(order_.end(), id);
+    used_ += bytes;
+  }
 }
 
 void Tier::remove(std::uint32_t id, std::size_t bytes) {

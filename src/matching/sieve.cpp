@@ -99,7 +99,7 @@ struct Sieve {
     for (std::size_t i = 0; i < table.minima_stride; ++i) least = std::min(least, minima[i]);
 
     BestTwo found{kNoKey, kFarKey};
-    int band = bound.is_exact ? 4 : 256;
+    int band = bound.is_cost ? 4 : 256;
     int low = least;
     int high = std::min(low + band, kNoScore - 1);
     for (; low <= high; band *= 2) {

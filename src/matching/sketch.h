@@ -4,7 +4,7 @@
 // Under L2 a row is centred, projected on the set's first principal axes, scaled, pulled into a
 // ball and a box, and rounded to bytes. Only the rounding can move two rows apart, and by a known
 // amount, so the bound holds for any data; the axes only make it tight. SIFT needs about 32. Bits
-// are spread out to a nibble a byte, and their score is their cost.
+// are spread out to a nibble a byte, and their score is their cost, or just below.
 #pragma once
 
 #include <cstddef>
@@ -25,14 +25,14 @@ Buffer<std::byte> make_sketch(const SetView& set, const Format& format);
 
 /// Relates one query's scores to its costs.
 struct ScoreBound {
-  bool is_exact = true;
-  float scale = 1;   ///< Of distances, from rows to sketches.
-  float margin = 0;  ///< What rounding can add to a distance between sketches.
-  float offset = 0;  ///< The score at no distance.
+  bool is_cost = true;  ///< Whether scores are in the unit of costs, as they are for bits.
+  float scale = 1;      ///< Of distances, from rows to sketches.
+  float margin = 0;     ///< What rounding can add to a distance between sketches.
+  float offset = 0;     ///< The score at no distance.
 
   /// No row whose cost is at most `cost` scores more.
   [[nodiscard]] int highest_score(float cost) const {
-    const float score = is_exact ? cost : offset + square(scale * sqrt(cost) + margin) / 2;
+    const float score = is_cost ? cost : offset + square(scale * sqrt(cost) + margin) / 2;
     return static_cast<int>(min<float>(score, kNoScore - 1));
   }
 };

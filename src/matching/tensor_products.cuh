@@ -31,7 +31,7 @@ inline constexpr Generation kCompiledGeneration = Generation::kAmpere;
 __device__ __forceinline__ void pin(float& value) { asm volatile("" : "+f"(value)); }
 __device__ __forceinline__ void pin(std::int32_t& value) { asm volatile("" : "+r"(value)); }
 
-#define TIEPOINT_FOUR(as, x, i) as(x[i]), as(x[i + 1]), as(x[i + 2]), as(x[i + 3])
+#define TIEPOINT_FOUR(as, x, i) as((x)[i]), as((x)[(i) + 1]), as((x)[(i) + 2]), as((x)[(i) + 3])
 
 #define TIEPOINT_WHOLE_STEP(instruction, as)                               \
   asm(instruction " {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};" \
@@ -50,6 +50,7 @@ template <class RowKind, Generation Gpu, class Score>
 __device__ __forceinline__ void add_products(Score* sums, const std::uint32_t (&a)[4],
                                              const std::uint32_t* b) {
   constexpr bool kIsTuring = Gpu == Generation::kTuring;
+  // NOLINTBEGIN(bugprone-branch-clone): it does not read the instructions.
   if constexpr (std::is_same_v<RowKind, Floats> && kIsTuring) {
     for (int i = 0; i < 2; ++i) {
       asm("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5}, {%6}, "
@@ -68,6 +69,7 @@ __device__ __forceinline__ void add_products(Score* sums, const std::uint32_t (&
   } else {
     TIEPOINT_WHOLE_STEP("mma.sync.aligned.m16n8k32.row.col.s32.u8.u8.s32", "+r");
   }
+  // NOLINTEND(bugprone-branch-clone)
 }
 
 #define TIEPOINT_GROUP_STEP(instruction, tail, as)                                                 \
