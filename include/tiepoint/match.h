@@ -56,7 +56,8 @@ struct TIEPOINT_API Matches {
 };
 
 /// Matches pairs of any sizes at once, without waiting for the GPU. The result reserves 12 bytes
-/// for each match that there could be, and the call up to 40 more for each descriptor of each pair.
+/// for each match that there could be, and the call about 20 more (60 for floats) for each
+/// descriptor of each pair.
 TIEPOINT_API Matches match(std::span<const SetPair> pairs, const MatchOptions& options,
                            const Stream& stream);
 

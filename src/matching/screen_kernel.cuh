@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "compute/chain.h"
 #include "matching/screening.cuh"
 #include "matching/strip_stage.cuh"
 #include "matching/tensor_products.cuh"
@@ -256,11 +255,7 @@ class Screen {
       // The branch also stops ptxas from overlapping the blocks, for which registers are short.
       if (i > 0 && block_slot(i) >= task_.end_slot) break;
       Score sums[32];
-      // Of two warp groups, the second starts late, so that one ranks while the other multiplies.
-      const bool staggers = i == 0 && S::kThreads == 256;
-      if (staggers && warp_group_ == 1) asm volatile("bar.sync 1, 256;");
       start_group_product<RowKind>(sums, queries_[i], stage);
-      if (staggers && warp_group_ == 0) asm volatile("bar.arrive 1, 256;");
       if (i == 0) prepare();
       finish_group_product(sums);
 #pragma unroll
@@ -306,7 +301,7 @@ template <class S, Generation Newest>
 __global__ void __launch_bounds__(S::kThreads, S::kResidentBlocks)
     screen_tiles(const __grid_constant__ Search search, typename S::Leads* leads, Slicing slicing) {
   extern __shared__ __align__(1024) unsigned char shared[];
-  follow_closely();
+
   const std::uint32_t slices = slicing.slices(search);
   const std::uint32_t first_slot = blockIdx.x / slices * kTileSlots;
   const std::uint32_t slice = blockIdx.x % slices;

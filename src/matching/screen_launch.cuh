@@ -35,7 +35,7 @@ void launch_screen(const Search& search, const Stream& stream) {
   }
   Buffer<typename S::Leads> leads(std::size_t{slicing.blocks} * kTileSlots * S::kLeadsInSlice,
                                   stream);
-  // Not placed early, when it would have to share the processors with a kernel of another shape.
+  // It fills the GPU, so a kernel placed early would crowd onto the few processors that have room.
   kKernel<<<slicing.blocks, S::kThreads, shared_bytes, scope>>>(search, leads.data(), slicing);
   check_cuda(cudaGetLastError(), "launch the matcher");
   for_each_closely(search.slots(), Settle<S>{search, leads.data(), slicing}, stream);
