@@ -60,7 +60,7 @@ def count_matches(best_two: BestTwo, first: Array, second: Array, is_bits: bool)
 
 def compare(name: str, target: float, first: Array, second: Array, is_bits: bool) -> None:
     metric: Literal["l2", "hamming"] = "hamming" if is_bits else "l2"
-    calls = {
+    calls: dict[str, Callable[[], int]] = {
         "tiepoint": lambda: len(tp.match(first, second, metric=metric)),
         "faiss": lambda: count_matches(faiss_best_two, first, second, is_bits),
         "opencv": lambda: count_matches(opencv_best_two, first, second, is_bits),
