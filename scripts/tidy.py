@@ -56,7 +56,9 @@ def check(source: Path, command: str, version: str) -> str:
     record = PASSED / fingerprint(source, flags, version)
     if record.exists():
         return "unchanged"
-    result = run(TIDY, "--quiet", source, "--", *flags)
+    # That check overlooks the explicit instantiations of which most CUDA sources consist.
+    exceptions = ["--checks=-misc-unused-using-decls"] if source.suffix == ".cu" else []
+    result = run(TIDY, "--quiet", *exceptions, source, "--", *flags)
     if result.returncode != 0:
         print(result.stdout or result.stderr, flush=True)
         return "failed"
