@@ -1,6 +1,7 @@
 // The kernels of cascade hashing: see cascade.h.
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 #include "compute/kernel.h"
@@ -106,6 +107,14 @@ struct SearchBuckets {
       found.offer(search.claims[task.job.first_record + query]);
     if (task.targets.count > 0) {
       find_nearest_codes(group, Buckets(task.targets), codes[slot]);
+#ifndef __CUDA_ARCH__
+      for (const std::uint32_t key : group.shared().nearest) {
+        if (key == kNone) continue;
+        const std::uint8_t* row = search.row(task.targets, key % kMostHashedRows);
+        __builtin_prefetch(row);
+        __builtin_prefetch(row + 64);
+      }
+#endif
       for (const std::uint32_t key : group.shared().nearest) {
         const std::uint32_t row = key % kMostHashedRows;
         if (key == kNone) continue;
@@ -136,6 +145,17 @@ struct SearchBuckets {
 #endif
     });
     group.sync();
+#ifndef __CUDACC__
+    // In memory, each minimum would wait for the store of the one before.
+    using Keys = Lanes<std::uint32_t, kClasses>;
+    static constexpr auto kOtherClasses = [] {
+      std::array<std::uint32_t, 2 * std::size_t{kClasses}> masks{};
+      masks.fill(kNone);
+      masks[kClasses] = 0;
+      return masks;
+    }();
+    Keys nearest = kNone;
+#endif
     for (std::uint32_t visit = 0; visit < buckets.visits(); ++visit) {
       const Code* entries = buckets.entries + shared.begins[visit];
       group.for_each(shared.ends[visit] - shared.begins[visit], [&](std::uint32_t i) {
@@ -144,14 +164,17 @@ struct SearchBuckets {
         const std::uint32_t differing =
             Bits::of_units(entry.low / kMostHashedRows, code.low / kMostHashedRows) +
             Bits::of_units(entry.high, code.high);
-        std::uint32_t& nearest = shared.nearest[row % kClasses];
-        if constexpr (Group::kSize == 1) {
-          nearest = min(nearest, differing * kMostHashedRows + row);
-        } else {
-          atomic_min(nearest, differing * kMostHashedRows + row);
-        }
+        const std::uint32_t key = differing * kMostHashedRows + row;
+#ifdef __CUDACC__
+        atomic_min(shared.nearest[row % kClasses], key);
+#else
+        nearest = min(nearest, Keys(key) | Keys::load(&kOtherClasses[kClasses - row % kClasses]));
+#endif
       });
     }
+#ifndef __CUDACC__
+    nearest.store(shared.nearest);
+#endif
     group.sync();
   }
 };
