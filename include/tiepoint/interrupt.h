@@ -7,9 +7,9 @@
 
 namespace tiepoint {
 
-/// While one exists, work that its thread starts on the CPU calls `check` on that thread, about a
-/// hundred times in each parallel loop. If `check` throws, the work stops and the exception reaches
-/// the caller. It must be cheap, and the same thread must destroy this object.
+/// While one exists, work that its thread starts on the CPU calls `check` on that thread, every few
+/// hundredths of a second or more often. If `check` throws, the work stops and the exception
+/// reaches the caller. It must be cheap, and the same thread must destroy this object.
 class TIEPOINT_API InterruptCheck {
  public:
   explicit InterruptCheck(std::function<void()> check);

@@ -4,7 +4,9 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <exception>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "tiepoint/error.h"
@@ -89,7 +91,23 @@ bool is_packed(const nb::ndarray<nb::ro>& array) {
   return true;
 }
 
+/// Before 3.14, Python ends a thread that asks for the GIL during its shutdown, by an unwinding
+/// that aborts the process if it meets a destructor. Do as later versions do, and let the thread
+/// sleep.
+template <class TakeGil>
+auto or_sleep_for_ever(const TakeGil& take_gil) noexcept {
+  try {
+    return take_gil();
+  } catch (...) {
+    for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
+  }
+}
+
 }  // namespace
+
+ReleasedGil::~ReleasedGil() {
+  or_sleep_for_ever([this] { PyEval_RestoreThread(state_); });
+}
 
 bool Argument::is_float() const { return is_one_of(array.dtype(), {Code::Float, Code::Bfloat}); }
 
@@ -164,8 +182,11 @@ nb::object Call::adopt(void* data, std::shared_ptr<void> memory,
 }
 
 void check_signals() {
-  const nb::gil_scoped_acquire held;
-  if (PyErr_CheckSignals() != 0) throw nb::python_error();
+  const PyGILState_STATE state = or_sleep_for_ever([] { return PyGILState_Ensure(); });
+  const std::exception_ptr raised =
+      PyErr_CheckSignals() != 0 ? std::make_exception_ptr(nb::python_error()) : nullptr;
+  PyGILState_Release(state);
+  if (raised) std::rethrow_exception(raised);
 }
 
 }  // namespace tiepoint::python

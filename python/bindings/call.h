@@ -93,6 +93,18 @@ class Call {
 /// Runs Python's signal handlers, and throws what they raise. Takes the GIL.
 void check_signals();
 
+/// Like nb::gil_scoped_release, but safe on a daemon thread that outlives the interpreter.
+class ReleasedGil {
+ public:
+  ReleasedGil() = default;
+  ReleasedGil(const ReleasedGil&) = delete;
+  ReleasedGil& operator=(const ReleasedGil&) = delete;
+  ~ReleasedGil();
+
+ private:
+  PyThreadState* state_ = PyEval_SaveThread();
+};
+
 /// Returns `work()`, during which other Python threads run and Ctrl-C is heard.
 template <class Work>
 auto without_gil(const Work& work) {
@@ -102,7 +114,7 @@ auto without_gil(const Work& work) {
     check_signals();
     last = Clock::now();
   });
-  const nb::gil_scoped_release released;
+  const ReleasedGil released;
   return work();
 }
 

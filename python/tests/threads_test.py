@@ -51,6 +51,7 @@ assert len(tp.match(rows[0, :9], rows[0, :9], metric="l2")) == 9
     "call",
     [
         "tp.match(*rows, metric='l2', ratio=None)",
+        "tp.nearest(*[np.tile(rows[0, :, :64], (12, 1))] * 2, metric='hamming')",
         "tp.estimate_fundamental(*rows[:, :20_000, :2], max_error=0.001, max_samples=10**8)",
         "tp.render_scene('rendered', images=500)",
         "tp.reconstruct('photos', 'out', device='cpu')",
@@ -72,3 +73,16 @@ def test_ctrl_c_stops_long_work(call, scene, tmp_path):
             child.kill()
     assert child.returncode == 0
     assert not (tmp_path / "out").exists()
+
+
+def test_python_can_exit_while_a_daemon_thread_is_in_a_call():
+    script = """
+import threading, time, numpy as np, tiepoint as tp
+rows = np.random.default_rng(0).random((500, 128), np.float32)
+def work():
+    while True:
+        tp.match(rows, rows)
+threading.Thread(target=work, daemon=True).start()
+time.sleep(0.2)
+"""
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0

@@ -6,10 +6,32 @@
 #include <tbb/task_arena.h>
 
 #include <algorithm>
+#include <chrono>
 
 #include "tiepoint/interrupt.h"
 
 namespace tiepoint {
+namespace {
+
+/// A thread's range grows with the job, so it goes in steps of some milliseconds, between which the
+/// job can be interrupted.
+void run_in_steps(const tbb::blocked_range<std::size_t>& range,
+                  const std::function<void(std::size_t, std::size_t)>& body,
+                  tbb::task_group_context& context) {
+  using Clock = std::chrono::steady_clock;
+  std::size_t step = range.grainsize();
+  for (std::size_t begin = range.begin(); begin < range.end();) {
+    if (context.is_group_execution_cancelled()) return;
+    InterruptCheck::poll();
+    const std::size_t end = std::min(begin + step, range.end());
+    const auto start = Clock::now();
+    body(begin, end);
+    if (Clock::now() - start < std::chrono::milliseconds(2)) step *= 16;
+    begin = end;
+  }
+}
+
+}  // namespace
 
 void parallel_ranges(std::size_t count, std::size_t grain,
                      const std::function<void(std::size_t, std::size_t)>& body) {
@@ -23,11 +45,7 @@ void parallel_ranges(std::size_t count, std::size_t grain,
     tbb::task_group_context context(tbb::task_group_context::isolated);
     tbb::parallel_for(
         tbb::blocked_range<std::size_t>(0, count, grain),
-        [&body](const auto& range) {
-          InterruptCheck::poll();
-          body(range.begin(), range.end());
-        },
-        context);
+        [&](const auto& range) { run_in_steps(range, body, context); }, context);
   });
 }
 
