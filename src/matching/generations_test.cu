@@ -1,5 +1,4 @@
-// Runs the instructions of older GPUs on whichever is there, for rows of 128 bytes, 512 bits or 128
-// floats.
+// Runs the instructions of older GPUs on whichever is there, for the commonest descriptors.
 #include "matching/screen_launch.cuh"
 
 namespace tiepoint::matching {
@@ -7,10 +6,17 @@ namespace {
 
 template <Generation Newest>
 void screen_as(const Search& search, const Stream& stream) {
-  const Kind kind = search.format.kind;
-  if (kind == Kind::kBytes) launch_screen<Screening<Bytes, 128>, Newest>(search, stream);
-  if (kind == Kind::kBits) launch_screen<Screening<Bits, 64>, Newest>(search, stream);
-  if (kind == Kind::kFloats) launch_screen<Screening<Floats, 512>, Newest>(search, stream);
+  const auto screen_if = [&]<class RowKind, int Stride>(Kind kind, Screening<RowKind, Stride>) {
+    if (search.format.kind == kind && search.format.stride == Stride) {
+      launch_screen<Screening<RowKind, Stride>, Newest>(search, stream);
+    }
+  };
+  screen_if(Kind::kBytes, Screening<Bytes, 128>());
+  screen_if(Kind::kNibbles, Screening<Nibbles, 64>());
+  screen_if(Kind::kBits, Screening<Bits, 32>());
+  screen_if(Kind::kBits, Screening<Bits, 64>());
+  screen_if(Kind::kFloats, Screening<Floats, 512>());
+  screen_if(Kind::kFloats, Screening<Floats, 1024>());
 }
 
 }  // namespace

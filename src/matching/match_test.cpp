@@ -147,7 +147,8 @@ TEST_P(Matching, EqualsBruteForceWithoutTheNewestInstructions) {
   if constexpr (kHasCuda) {
     if (stream().is_cuda()) searchers = {search_plainly, screen_as_turing, screen_as_ampere};
   }
-  for (const Recipe& recipe : {kSift, kLatch, kFloats}) {
+  for (const Recipe& recipe : {kSift, kFourBit, Recipe{"256 bits", 32, Element::kUint8, kHamming},
+                               kLatch, kFloats, Recipe{"256 floats", 256, Element::kFloat32}}) {
     EXPECT_GT(expect_oracle(make_pairs(recipe, {{70, 1}, {270, 531}}), stream(), searchers), 10);
   }
 }

@@ -71,7 +71,8 @@ void pack_floats(const DescriptorView& descriptors, PreparedSet& set, const Stre
   const std::optional<Fault> fault = status.read();
   if (!fault) return;
   if (fault->code == PackFloats::kZeroVector) {
-    fail("descriptor {} is zero, so it has no cosine with any other: leave it out", fault->item);
+    fail("descriptor {} is zero or nearly so, and has no cosine with any other: leave it out",
+         fault->item);
   }
   fail("descriptor {} holds NaN, infinity or a value beyond {}: leave it out", fault->item,
        PackFloats::kLargest);
