@@ -14,7 +14,8 @@ TIEPOINT_API Model read_model(const std::filesystem::path& folder);
 
 /// Writes those three files, with each index i as the id i + 1, and creates the folder if need be.
 /// A file that is there is replaced in one step. So are rigs.bin and frames.bin, from which COLMAP
-/// would take the old poses: each camera becomes a rig of its own. An inconsistent model throws an
+/// would take the old poses: each camera becomes a rig of its own. A rig of several sensors is
+/// never replaced: that throws a FileError. An inconsistent model throws an
 /// InputError before anything is written.
 TIEPOINT_API void write_model(const Model& model, const std::filesystem::path& folder);
 

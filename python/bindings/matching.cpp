@@ -54,8 +54,12 @@ class Pairs {
   template <class Work>
   auto run(const Stream& stream, const Work& work) const {
     const auto set_of = [&](const Operand& operand) {
-      return operand.prepared ? operand.prepared->set
-                              : DescriptorSet(operand.view, options_, stream);
+      if (operand.prepared != nullptr) return operand.prepared->set;
+      try {
+        return DescriptorSet(operand.view, options_, stream);
+      } catch (const InputError& error) {
+        throw InputError(fmt::format("{}: {}", operand.array.name, error.what()));
+      }
     };
     std::vector<SetPair> pairs;
     for (std::size_t i = 0; i + 1 < operands_.size(); i += 2) {
@@ -97,7 +101,11 @@ class Pairs {
 
 /// From a tiepoint.Guide. `arrays` keeps its points alive.
 Guide to_guide(Call& call, nb::handle guide, std::vector<Argument>& arrays) {
-  const auto kind = nb::cast<std::string_view>(guide.attr("kind"));
+  float max_error = 0;
+  if (!nb::try_cast(nb::getattr(guide, "max_error", nb::none()), max_error)) {
+    throw nb::type_error("guide: expected a tiepoint.Guide whose max_error is a number");
+  }
+  const std::string kind = nb::str(guide.attr("kind")).c_str();
   if (kind != "epipolar" && kind != "homography") {
     throw InputError(fmt::format("kind: expected 'epipolar' or 'homography', got '{}'", kind));
   }
@@ -109,7 +117,7 @@ Guide to_guide(Call& call, nb::handle guide, std::vector<Argument>& arrays) {
       own.take<double>("second_from_first", guide.attr("second_from_first"), {3, 3});
   return {kind == "epipolar" ? Guide::Kind::kEpipolar : Guide::Kind::kHomography,
           to_host(matrix.values<Mat3d>(), own.stream())[0], points("first_points"),
-          points("second_points"), nb::cast<float>(guide.attr("max_error"))};
+          points("second_points"), max_error};
 }
 
 // Indices go out signed, because PyTorch cannot index with unsigned integers.

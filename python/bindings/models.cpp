@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
 
 #include "bindings.h"
 #include "tiepoint/error.h"
@@ -33,10 +34,26 @@ std::vector<T> take_field(nb::handle owner, const char* name,
   return to_host(argument.values<T>(), call.stream());
 }
 
+/// The same for counts and indices, which must not wrap when they are narrowed.
+template <class T, class Scalar>
+std::vector<T> take_whole_field(nb::handle owner, const char* name,
+                                std::initializer_list<std::ptrdiff_t> shape) {
+  constexpr std::int64_t kMost = std::numeric_limits<Scalar>::max();
+  for (const std::int64_t value : take_field<std::int64_t, std::int64_t>(owner, name, shape)) {
+    if (value < 0 || value > kMost) {
+      throw InputError(fmt::format("{}: expected values from 0 to {}, got {}", name, kMost, value));
+    }
+  }
+  return take_field<T, Scalar>(owner, name, shape);
+}
+
 PosedImage to_image(nb::handle image) {
   const auto matrix = take_field<Matrix<double, 3, 4>, double>(image, "cam_from_world", {3, 4})[0];
   const Mat3d rotation = matrix.block<3, 3>(0, 0);
-  const std::string name = nb::cast<fs::path>(image.attr("name")).string();
+  fs::path path;
+  if (!nb::try_cast(image.attr("name"), path))
+    throw nb::type_error("name of an image: expected a str");
+  const std::string name = path.string();
   const bool turns = norm(rotation * rotation.transposed() - Mat3d::identity()) < 1e-4 &&
                      determinant(rotation) > 0;
   if (!turns) {
@@ -59,9 +76,10 @@ Model to_model(nb::handle source) {
   }
   for (const nb::handle image : source.attr("images")) model.images.push_back(to_image(image));
   model.points = take_field<Vec3d, double>(source, "points", {kAny, 3});
-  model.colors = take_field<Color, std::uint8_t>(source, "colors", {kAny, 3});
+  model.colors = take_whole_field<Color, std::uint8_t>(source, "colors", {kAny, 3});
   model.errors = take_field<float, float>(source, "errors", {kAny});
-  model.observations = take_field<Observation, std::int32_t>(source, "observations", {kAny, 2});
+  model.observations =
+      take_whole_field<Observation, std::int32_t>(source, "observations", {kAny, 2});
   model.track_starts = take_field<std::uint64_t, std::int64_t>(source, "track_starts", {kAny});
   return model;
 }

@@ -91,6 +91,23 @@ def test_colmap_opens_what_we_write(tmp_path, folder):
     assert_same_model(model, reread)
 
 
+def test_a_rig_of_several_cameras_is_not_written_over(tmp_path):
+    options = pycolmap.SyntheticDatasetOptions(num_rigs=2, num_cameras_per_rig=2, num_points3D=9)
+    pycolmap.synthesize_dataset(options).write(tmp_path)
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    with pytest.raises(tp.FileError, match="rig of 2 sensors"):
+        tp.read_model(tmp_path).write(tmp_path)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+@pytest.mark.usefixtures("theirs")
+def test_a_colour_out_of_range_does_not_wrap(tmp_path):
+    model = tp.read_model(tmp_path)
+    model.colors = np.full(model.colors.shape, 300)
+    with pytest.raises(tp.InputError, match=r"colors: .* 255, got 300"):
+        model.write(tmp_path / "new")
+
+
 @pytest.mark.usefixtures("theirs")
 def test_colmap_opens_our_point_cloud(tmp_path):
     model, cloud = tp.read_model(tmp_path), pycolmap.Reconstruction()

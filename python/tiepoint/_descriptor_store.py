@@ -8,7 +8,8 @@ from tiepoint._descriptors import Metric
 from tiepoint._errors import InputError
 from tiepoint._features import Features
 from tiepoint._frameworks import Array
-from tiepoint._matching import Matches, split
+from tiepoint._matching import Matches, split, to_filters
+from tiepoint._options import whole
 
 
 class DescriptorStore:
@@ -36,11 +37,10 @@ class DescriptorStore:
         host_budget: int | None = None,
         folder: str | os.PathLike[str] | None = None,
     ) -> None:
-        for name, budget in (("gpu_budget", gpu_budget), ("host_budget", host_budget)):
-            if budget is not None and budget < 0:
-                raise InputError(f"{name}: expected a number of bytes or None, got {budget}")
+        gpu = None if gpu_budget is None else whole("gpu_budget", gpu_budget, 63)
+        host = None if host_budget is None else whole("host_budget", host_budget, 63)
         self._metric = metric
-        self._store = _core.Store((metric, four_bit, hashed), gpu_budget, host_budget, folder)
+        self._store = _core.Store((metric, bool(four_bit), bool(hashed)), gpu, host, folder)
 
     def add(self, descriptors: Features | Array) -> int:
         """Copies an image's descriptors, and returns how many images came before it."""
@@ -64,10 +64,8 @@ class DescriptorStore:
 
         The results are NumPy's on any device, so that they too take no room on the GPU.
         """
-        ids = [(int(first), int(second)) for first, second in pairs]
-        if wrong := [pair for pair in ids if not 0 <= min(pair) <= max(pair) < 2**32]:
-            raise InputError(f"pairs: expected what add returned, got {wrong[0]}")
-        filters = (ratio, mutual, one_to_one, max_distance, approximate)
+        ids = [(whole("pairs", first), whole("pairs", second)) for first, second in pairs]
+        filters = to_filters(ratio, mutual, one_to_one, max_distance, approximate)
         parts: dict[int, tuple[Array, Array]] = {}
         for which, *found in self._store.match(ids, filters):
             parts.update(zip(which, split(*found), strict=True))

@@ -35,7 +35,7 @@ class DescriptorSet:
     ) -> None:
         if isinstance(descriptors, Features):
             descriptors, metric = descriptors.descriptors, metric or descriptors.metric
-        self._prepared = _core.prepare(descriptors, (metric, four_bit, hashed))
+        self._prepared = _core.prepare(descriptors, (metric, bool(four_bit), bool(hashed)))
         self._kind: Kind = (metric or "l2", four_bit, hashed)
 
     @property
@@ -58,7 +58,7 @@ def unwrap(
 ) -> tuple[list[object], Kind]:
     """What the extension takes for each item, and how it is to prepare those that are arrays."""
     unwrapped: list[object] = []
-    four_bit = False
+    four_bit, is_given = False, metric is not None
     for item in items:
         if isinstance(item, DescriptorSet):
             own, four_bit, _ = item._kind
@@ -66,11 +66,12 @@ def unwrap(
                 raise InputError(f"metric: expected {own!r}, as the set has, got {metric!r}")
             unwrapped.append(item._prepared)
         elif isinstance(item, Features):
-            metric = metric or item.metric
+            if (metric := metric or item.metric) != item.metric and not is_given:
+                raise InputError(f"metric: expected one kind, got {metric!r} and {item.metric!r}")
             unwrapped.append(item.descriptors)
         else:
             unwrapped.append(item)
-    return unwrapped, (metric, four_bit, hashed)
+    return unwrapped, (metric, bool(four_bit), bool(hashed))
 
 
 def unwrap_pairs(
@@ -78,9 +79,13 @@ def unwrap_pairs(
 ) -> tuple[list[object], Kind]:
     """The same for a list of pairs. An array that is in several of them is prepared once."""
     items, kind = unwrap((x for first, second in pairs for x in (first, second)), metric, hashed)
-    distinct = {id(item): item for item in items}
-    prepared = {
-        key: item if isinstance(item, _core.PreparedSet) else _core.prepare(item, kind)
-        for key, item in distinct.items()
-    }
+    prepared: dict[int, object] = {}
+    for i, item in enumerate(items):
+        if id(item) in prepared:
+            continue
+        try:
+            is_ready = isinstance(item, _core.PreparedSet)
+            prepared[id(item)] = item if is_ready else _core.prepare(item, kind)
+        except InputError as error:
+            raise InputError(f"pairs[{i // 2}][{i % 2}]: {error}") from None
     return [prepared[id(item)] for item in items], kind

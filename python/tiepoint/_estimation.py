@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, TypedDict
 from tiepoint import _core
 from tiepoint._frameworks import Array, describe
 from tiepoint._model import Camera
+from tiepoint._options import real, whole
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -53,7 +54,12 @@ class Options(TypedDict, total=False):
 def _settings(
     *, max_error: float = 4, confidence: float = 0.9999, max_samples: int = 100_000, seed: int = 0
 ) -> tuple[float, float, int, int]:
-    return max_error, confidence, max_samples, seed
+    return (
+        real("max_error", max_error),
+        real("confidence", confidence),
+        whole("max_samples", max_samples),
+        whole("seed", seed, 64),
+    )
 
 
 def estimate_relative_pose(

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from tiepoint import _core
 from tiepoint._frameworks import Array, describe
 from tiepoint._model import PathLike
+from tiepoint._options import whole
 
 
 @dataclass(slots=True, eq=False)
@@ -45,9 +46,10 @@ def sift(image: Array, max_features: int = 8192, *, doubling: bool | None = None
         doubling: Whether the search starts on an image of twice the size, which finds finer
             keypoints for four times the work. By default, small images are doubled.
     """
-    return Features(*_core.sift(image, max_features, doubling))
+    doubling = None if doubling is None else bool(doubling)
+    return Features(*_core.sift(image, whole("max_features", max_features), doubling))
 
 
 def read_image(path: PathLike, *, color: bool = False) -> NDArray[np.uint8]:
     """Reads a JPEG or PNG as grey (H, W) or RGB (H, W, 3), ignoring its EXIF orientation."""
-    return cast(NDArray[np.uint8], _core.read_image(path, color))
+    return cast(NDArray[np.uint8], _core.read_image(path, bool(color)))

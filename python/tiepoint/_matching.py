@@ -8,6 +8,7 @@ from typing import Literal
 from tiepoint import _core
 from tiepoint._descriptors import Descriptors, Metric, unwrap, unwrap_pairs
 from tiepoint._frameworks import Array, describe
+from tiepoint._options import real
 
 
 @dataclass(slots=True, eq=False)
@@ -68,6 +69,23 @@ class Guide:
         return f"<Guide: {self.kind}, within {self.max_error}>"
 
 
+def to_filters(
+    ratio: float | None,
+    mutual: bool,
+    one_to_one: bool,
+    max_distance: float | None,
+    approximate: bool,
+) -> tuple[float | None, bool, bool, float | None, bool]:
+    """As the extension takes them."""
+    return (
+        None if ratio is None else real("ratio", ratio),
+        bool(mutual),
+        bool(one_to_one),
+        None if max_distance is None else real("max_distance", max_distance),
+        bool(approximate),
+    )
+
+
 def split(indices: Array, distances: Array, offsets: list[int]) -> list[tuple[Array, Array]]:
     """Each pair's part of a result, without a copy."""
     return [(indices[begin:end], distances[begin:end]) for begin, end in pairwise(offsets)]
@@ -102,7 +120,7 @@ def match(
         guide: Seeks both only among the descriptors that a known geometry allows.
     """
     items, kind = unwrap((first, second), metric, approximate)
-    filters = (ratio, mutual, one_to_one, max_distance, approximate)
+    filters = to_filters(ratio, mutual, one_to_one, max_distance, approximate)
     indices, distances, _ = _core.match(items, kind, filters, None if guide is None else [guide])
     return Matches(indices, distances)
 
@@ -120,7 +138,7 @@ def match_pairs(
 ) -> list[Matches]:
     """Like `match`, for pairs of any sizes at once. One against many is a list of pairs too."""
     items, kind = unwrap_pairs(pairs, metric, approximate)
-    filters = (ratio, mutual, one_to_one, max_distance, approximate)
+    filters = to_filters(ratio, mutual, one_to_one, max_distance, approximate)
     found = _core.match(items, kind, filters, None if guides is None else list(guides))
     return [Matches(*part) for part in split(*found)]
 

@@ -7,6 +7,7 @@ from typing import Any, cast
 
 from tiepoint import _core
 from tiepoint._model import Model, PathLike
+from tiepoint._options import whole
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,8 +61,9 @@ def reconstruct(
             progress(Progress(*fields))
 
     log = logging.getLogger("tiepoint")
+    threads, max_features = whole("threads", threads), whole("max_features", max_features)
     model, left_out = _core.reconstruct(
-        photos, out, device, threads, max_features, report, log.info
+        photos, out, str(device), threads, max_features, report, log.info
     )
     for name, reason in left_out:
         log.warning("left out %s: %s", name, reason)
@@ -82,4 +84,5 @@ def render_scene(
     Scenes of different seeds have no texture in common. `exif` says whether the photos state their
     focal length. Only photos that were rendered here are ever replaced.
     """
-    return cast(Model, _core.render_scene(folder, images, width, height, seed, exif))
+    sizes = whole("images", images), whole("width", width), whole("height", height)
+    return cast(Model, _core.render_scene(folder, *sizes, whole("seed", seed, 64), bool(exif)))
