@@ -51,6 +51,7 @@ tiepoint_module(io        LINKS tiepoint_scene tiepoint_image PkgConfig::exif
 tiepoint_module(synthetic LINKS tiepoint_io)
 tiepoint_module(pipeline  LINKS tiepoint_features tiepoint_matching tiepoint_mapper tiepoint_io
                 TEST_LINKS tiepoint_synthetic)
+target_link_libraries(tiepoint_graph PRIVATE Eigen3::Eigen)
 tiepoint_library()
 
 add_subdirectory(cli)

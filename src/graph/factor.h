@@ -6,6 +6,8 @@
 //   residual    (data, prepared variables...) -> Vector<T, kResiduals>, templated on the scalar T
 //               and written in the vocabulary of scalar.h;
 //   linearize   if it sets kHasOwnDerivatives: (data, prepared variables...) -> Linearization.
+//
+// It sets kIsAlone if factors seldom share all their kept variables, as the edges of a pose graph.
 #pragma once
 
 #include <cstddef>
@@ -49,6 +51,13 @@ struct Linearization {
 
 template <class F>
 concept HasOwnDerivatives = F::kHasOwnDerivatives;
+
+template <class F>
+concept IsAlone = F::kIsAlone;
+
+/// How many factors the CPU takes at once. Only those with the same kept variables can go together.
+template <class F>
+inline constexpr int kFactorLanes = IsAlone<F> ? 1 : 4;
 
 template <class T>
 inline constexpr bool kIsDual = false;

@@ -91,7 +91,7 @@ struct FactorRuns {
 template <class F>
 struct EvaluateCost {
   static constexpr int kGroupSize = 32;
-  static constexpr int kLanes = 4;
+  static constexpr int kLanes = kFactorLanes<F>;
   FactorRuns<F> runs;
   double* costs;
 
@@ -128,7 +128,7 @@ struct alignas(16) StoredJacobian {
 template <class F>
 struct Linearize {
   static constexpr int kGroupSize = 32;
-  static constexpr int kLanes = 4;
+  static constexpr int kLanes = kFactorLanes<F>;
   static constexpr int kMoments = moment_count(F::kKeptColumns);
   FactorRuns<F> runs;
   StoredJacobian<F>* jacobians;

@@ -27,6 +27,10 @@ class LinearSolver {
 /// Forms the reduced matrix and factorises it: memory grows as the square of the rows.
 std::unique_ptr<LinearSolver> make_dense_solver(SchurSystem& system);
 
+/// For a system without landmarks: factorises its sparse matrix on the CPU, whatever the stream.
+/// Null if the factor would fill in too much.
+std::unique_ptr<LinearSolver> make_sparse_solver(SchurSystem& system);
+
 /// Conjugate gradients that never form it, preconditioned with its diagonal blocks.
 std::unique_ptr<LinearSolver> make_iterative_solver(SchurSystem& system);
 

@@ -19,6 +19,9 @@ bool is_dense_faster(const SchurSystem& system) {
 }
 
 std::unique_ptr<LinearSolver> make_solver(SchurSystem& system, Method method) {
+  if (method == Method::kAutomatic && system.landmark_count() == 0) {
+    if (auto sparse = make_sparse_solver(system)) return sparse;
+  }
   if (method == Method::kIterative || (method == Method::kAutomatic && !is_dense_faster(system))) {
     return make_iterative_solver(system);
   }
@@ -40,7 +43,7 @@ double least_damping(const SchurSystem& system) {
 /// method" (1999), but quicker to fall.
 class Damping {
  public:
-  explicit Damping(double least) : least_(least) {}
+  Damping(double first, double least) : least_(least), value_(first) {}
 
   [[nodiscard]] double value() const { return value_; }
   [[nodiscard]] bool is_exhausted() const { return value_ > 1e16; }
@@ -68,7 +71,7 @@ class Damping {
  private:
   static constexpr double kFirstGrowth = 8;
   double least_;
-  double value_ = 1e-5;
+  double value_;
   double growth_ = kFirstGrowth;
   bool was_needed_ = false;
 };
@@ -115,7 +118,7 @@ Summary Optimiser::minimise(const Options& options) {
     return summary;
   };
   double& cost = summary.final_cost;
-  Damping damping(least_damping(system_));
+  Damping damping(options.first_damping, least_damping(system_));
   bool has_moved = true;
   bool was_solvable = false;
   double last_share = 1;
@@ -158,7 +161,7 @@ std::optional<std::vector<double>> Optimiser::covariances(const VariableSet& set
   Index rows = 0;
   for (const Placement& placement : placements) rows += placement.rows;
   std::unique_ptr<LinearSolver> dense;
-  if (method_ == Method::kAutomatic && !is_dense_faster(system_) &&
+  if (method_ == Method::kAutomatic && system_.landmark_count() > 0 && !is_dense_faster(system_) &&
       (rows > kMostIterativeRows || system_.ordering().rows() <= 4096)) {
     dense = make_solver(system_, Method::kDense);
   }

@@ -11,7 +11,7 @@
 namespace tiepoint::graph {
 
 enum class Method : std::uint8_t {
-  kAutomatic,  ///< Whichever the graph's size makes faster.
+  kAutomatic,  ///< Whichever the graph's shape makes faster; sparse where there are no landmarks.
   kDense,
   kIterative,
 };
@@ -21,6 +21,7 @@ struct Options {
   double cost_tolerance = 1e-6;  ///< Stop when a step lowers the cost by less than this share.
   /// Called on the calling thread before each iteration. It may throw.
   std::function<void()> on_iteration;
+  double first_damping = 1e-5;  ///< The share by which the first step raises the diagonal.
 };
 
 enum class Outcome : std::uint8_t {

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "core/random.h"
+#include "graph/sparse_cholesky.h"
 #include "graph/test_factors.h"
 #include "testing/support.h"
 #include "tiepoint/error.h"
@@ -89,18 +90,93 @@ TEST_P(Optimise, AlignsRotationsFromZeroWithAFreeGauge) {
     to.push_back(i % 2 == 0 ? (i / 2 + 1) % kCount : random.below(kCount));
     measured.push_back((truth[from[i]] * truth[to[i]].inverse()).log());
   }
-  for (const Method method : {Method::kDense, Method::kIterative}) {
-    Graph graph(stream());
-    const auto& set = graph.add_variables<RotationVariable>(std::vector<Rotation>(kCount));
+  const auto add_all = [&](Graph& graph, std::vector<FreeMask> free) -> const auto& {
+    const auto& set =
+        graph.add_variables<RotationVariable>(std::vector<Rotation>(kCount), std::move(free));
     graph.add_factors<RelativeRotation>(to_device(measured, stream()), {},
                                         Among<RotationVariable>{set, to_device(from, stream())},
                                         Among<RotationVariable>{set, to_device(to, stream())});
+    return set;
+  };
+  for (const Method method : {Method::kAutomatic, Method::kDense, Method::kIterative}) {
+    Graph graph(stream());
+    const auto& set = add_all(graph, {});
     EXPECT_LT(Optimiser(graph, method).minimise(tight()).final_cost, 1e-20);
     const std::vector<Rotation> found = states_of(set);
     for (Index i = 0; i < kCount; ++i) {
       EXPECT_LT(norm((found[i] * found[0].inverse() * truth[0] * truth[i].inverse()).log()), 1e-10);
     }
   }
+
+  // The sparse and the dense inverse agree, with any mixture of fixed coordinates.
+  std::vector<FreeMask> free(kCount);
+  for (Index i = 0; i < kCount; ++i) free[i] = i % 8;
+  Graph graph(stream());
+  const auto& set = add_all(graph, free);
+  EXPECT_THAT(Optimiser(graph).covariances(set).value(),
+              ::testing::Pointwise(::testing::DoubleNear(1e-10),
+                                   Optimiser(graph, Method::kDense).covariances(set).value()));
+}
+
+std::vector<BlockPair> random_pairs(Index blocks, Index count, Random& random) {
+  std::vector<BlockPair> pairs(count);
+  for (BlockPair& pair : pairs) pair = {random.below(blocks), random.below(blocks)};
+  return pairs;
+}
+
+/// Columns and values, in both blocks.
+std::vector<std::pair<Index, double>> random_row(BlockPair pair, std::span<const Index> starts,
+                                                 Random& random) {
+  std::vector<std::pair<Index, double>> row;
+  for (const Index block : {pair.a, pair.b}) {
+    for (Index i = starts[block]; i < starts[block + 1]; ++i) row.emplace_back(i, random.normal());
+  }
+  return row;
+}
+
+TEST(SparseCholesky, SolvesRandomSystemsWithTheSameBitsAtAnyThreadCount) {
+  for (const auto& [blocks, pair_count] :
+       {std::pair<Index, Index>{1, 0}, {50, 20}, {900, 900}, {300, 900}, {60, 2000}}) {
+    Random random(blocks);
+    std::vector<Index> sizes(blocks);
+    std::vector<Index> starts{0};
+    for (Index& size : sizes) starts.push_back(starts.back() + (size = 1 + random.below(7)));
+    std::vector<BlockPair> pairs = random_pairs(blocks, pair_count, random);
+    for (Index i = 0; i < blocks; ++i) pairs.push_back({i, i});
+    SparseCholesky cholesky(find_supernodes(sizes, pairs).value());
+
+    // The identity, and the square of a random row for each pair of blocks.
+    const auto solve = [&](double diagonal, int threads) {
+      Random entries(1);
+      const std::span<double> values = cholesky.reset();
+      std::vector<double> x(starts.back());
+      const auto add = [&](Index row, Index col, double value) {
+        if (cholesky.stores(row, col)) values[cholesky.locate(row, col)] += value;
+        x[row] += value * sin(col);
+      };
+      for (Index row = 0; row < x.size(); ++row) add(row, row, diagonal);
+      for (const BlockPair pair : pairs) {
+        const auto slopes = random_row(pair, starts, entries);
+        for (const auto& [row, left] : slopes) {
+          for (const auto& [col, right] : slopes) add(row, col, left * right);
+        }
+      }
+      with_threads(threads, [&] { cholesky.factorise(); });
+      cholesky.solve(x);
+      return x;
+    };
+    const std::vector<double> x = solve(1, 0);
+    for (Index i = 0; i < x.size(); ++i) ASSERT_NEAR(x[i], sin(i), 1e-11) << blocks << " blocks";
+    EXPECT_EQ(x, solve(1, 1));
+    EXPECT_FALSE(std::isfinite(solve(-1e6, 0)[0]));
+  }
+}
+
+TEST(SparseCholesky, DeclinesAPatternThatFillsIn) {
+  constexpr Index kBlocks = 6000;
+  Random random(1);
+  EXPECT_FALSE(
+      find_supernodes(std::vector<Index>(kBlocks, 6), random_pairs(kBlocks, 4 * kBlocks, random)));
 }
 
 /// A random linear problem, as a graph and as a dense matrix. It has three batches on the same
