@@ -88,6 +88,7 @@ class BundleGraph {
     }
     write_back(observed);
     summary.succeeded = true;
+    summary.converged = found.outcome == graph::Outcome::kConverged;
     return summary;
   }
 
@@ -187,7 +188,12 @@ BundleSummary adjust_bundle(const Bundle& bundle, const BundleOptions& options,
   if (all_are(CameraModel::kRadial)) {
     return BundleGraph<CameraModel::kRadial>(bundle, used).adjust(observed, options);
   }
-  fail("bundle adjustment needs cameras that are all SIMPLE_RADIAL or all RADIAL: convert them");
+  if (all_are(CameraModel::kOpenCv)) {
+    return BundleGraph<CameraModel::kOpenCv>(bundle, used).adjust(observed, options);
+  }
+  fail(
+      "bundle adjustment needs cameras that are all SIMPLE_RADIAL, all RADIAL or all OPENCV: "
+      "convert them");
 }
 
 }  // namespace tiepoint

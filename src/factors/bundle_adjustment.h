@@ -61,10 +61,11 @@ struct BundleSummary {
   /// If wanted: the marginal covariance of each camera's parameters at the solution, for weighted
   /// residuals of unit variance. Rows and columns of fixed parameters are zero.
   std::vector<Matrix<double, kMaxCameraParameters, kMaxCameraParameters>> camera_covariances;
+  bool converged = false;  ///< Before the iterations ran out.
 };
 
-/// The cameras that have observations must be all SIMPLE_RADIAL or all RADIAL. A point behind a
-/// camera counts as its mirror image. A small bundle is adjusted on the CPU, whatever the stream.
+/// Observed cameras must be all SIMPLE_RADIAL, all RADIAL or all OPENCV. A point behind a camera
+/// counts as its mirror image. A small bundle is adjusted on the CPU, whatever the stream.
 BundleSummary adjust_bundle(const Bundle& bundle, const BundleOptions& options,
                             const Stream& stream);
 

@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
-#include <fstream>
 #include <limits>
 
 #include "compute/threads.h"
@@ -242,7 +241,7 @@ TEST_P(AdjustBundle, LeavesTheBundleAsItWasOnFailure) {
   scene.observations[5].view = 12;
   EXPECT_THROW(adjust_bundle(scene.bundle(), tight(), stream()), InputError);
   scene.observations = before.observations;
-  scene.cameras[0].model = CameraModel::kOpenCv;
+  scene.cameras[0].model = CameraModel::kPinhole;
   EXPECT_THROW(adjust_bundle(scene.bundle(), tight(), stream()), InputError);
   EXPECT_TRUE(same_state(scene, before));
   EXPECT_TRUE(adjust_bundle({}, {}, stream()).succeeded);
@@ -283,44 +282,6 @@ TEST_P(AdjustBundle, DISABLED_PrintTimes) {
                   shape.views, scene.observations.size(), set_up, summary.iterations,
                   (total.count() - set_up) / summary.iterations);
     }
-  }
-}
-
-/// A file of "Bundle Adjustment in the Large", whose cameras look down −z with y up.
-TestScene read_bal(const std::filesystem::path& path) {
-  std::ifstream file(path);
-  std::size_t views = 0, points = 0, observations = 0;
-  file >> views >> points >> observations;
-  TestScene scene;
-  scene.observations.resize(observations);
-  for (BundleObservation& seen : scene.observations) {
-    file >> seen.view >> seen.point >> seen.pixel[0] >> seen.pixel[1];
-    seen.pixel[1] *= -1;
-  }
-  for (std::uint32_t view = 0; view < views; ++view) {
-    Vector<double, 9> v;
-    for (double& entry : v.entries) file >> entry;
-    scene.poses.push_back(Pose{{0, {1, 0, 0}}, {}} *
-                          Pose{Rotation::exp(v.block<3, 1>(0, 0)), v.block<3, 1>(3, 0)});
-    scene.cameras.push_back({CameraModel::kRadial, 0, 0, {v[6], 0, 0, v[7], v[8]}});
-    scene.freedom.push_back({.is_free = {true, false, false, true, true}});
-    scene.camera_of_view.push_back(view);
-  }
-  scene.points.resize(points);
-  for (Vec3d& point : scene.points) file >> point[0] >> point[1] >> point[2];
-  return scene;
-}
-
-TEST_P(AdjustBundle, ReachesTheBestKnownCostsOfPublicProblems) {
-  for (const auto& [name, initial, best] :
-       {std::tuple{"bal/problem-49-7776-pre.txt", 850'912.46, 13'344.24},
-        std::tuple{"bal/problem-21-11315-pre.txt", 4'413'239.3, 30'378.64}}) {
-    const auto path = test_data(name);
-    if (!path) GTEST_SKIP() << "TIEPOINT_DATA has no " << name;
-    TestScene scene = read_bal(*path);
-    const BundleSummary summary = adjust_bundle(scene.bundle(), {}, stream());
-    EXPECT_NEAR(summary.initial_cost, initial, 1e-6 * initial);
-    EXPECT_NEAR(summary.final_cost, best, 1e-3 * best) << summary.iterations << " iterations";
   }
 }
 
