@@ -7,6 +7,7 @@
 #include <string>
 
 #include "console.h"
+#include "optimize_report.h"
 #include "tiepoint/reconstruct.h"
 #include "tiepoint/synthetic.h"
 
@@ -57,6 +58,11 @@ Reconstruction reconstruct_on_console(const std::string& photos, const std::stri
   return reconstruct(photos, out, options);
 }
 
+void add_machine_options(CLI::App& command, std::string& device, int& threads) {
+  command.add_option("--device", device, "auto, cpu, cuda or cuda:N");
+  command.add_option("--threads", threads, "CPU threads; 0 is one for each core");
+}
+
 int run(int argc, char** argv) {
   CLI::App app("Tiepoint turns photos into camera poses and 3D points.", "tiepoint");
   app.set_version_flag("--version", "tiepoint " TIEPOINT_VERSION);
@@ -69,10 +75,22 @@ int run(int argc, char** argv) {
   CLI::App* command = app.add_subcommand("reconstruct", "Turn photos into a COLMAP model");
   command->add_option("PHOTOS", photos, "Folder of JPEG or PNG photos")->required();
   command->add_option("OUT", out, "Folder for sparse/0, points.ply and summary.json")->required();
-  command->add_option("--device", options.device, "auto, cpu, cuda or cuda:N");
-  command->add_option("--threads", options.threads, "CPU threads; 0 is one for each core");
+  add_machine_options(*command, options.device, options.threads);
   command->add_option("--max-features", options.max_features, "The most features in one photo");
   command->callback([&] { print_result(reconstruct_on_console(photos, out, options), out); });
+
+  std::string in;
+  OptimizeOptions fit;
+  bool wants_json = false;
+  command = app.add_subcommand("optimize", "Optimise a BAL file, a g2o file or a COLMAP model");
+  command->add_option("IN", in, "The file, or the model's folder")->required();
+  command->add_option("OUT", out, "Where the result goes, in the same format")->required();
+  command->add_flag("--json", wants_json, "Print the summary as one JSON object");
+  add_machine_options(*command, fit.device, fit.threads);
+  command->add_option("--max-iterations", fit.max_iterations, "With 0, only take the cost");
+  command->add_option("--loss-scale", fit.loss_scale, "Of a Cauchy loss; 0 is least squares");
+  command->add_flag("--free-principal-point", fit.free_principal_point, "For COLMAP models");
+  command->callback([&] { report(optimize(in, out, fit), wants_json); });
 
   RenderOptions scene;
   command = app.add_subcommand("render", "Render photos of a made-up scene, to try Tiepoint on");

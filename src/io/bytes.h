@@ -67,6 +67,12 @@ class RecordReader {
     return {bytes_.data() + std::exchange(at_, at_ + count), count};
   }
 
+  /// How many bytes have been taken.
+  [[nodiscard]] std::size_t offset() const { return at_; }
+
+  /// Gives up the whole file's bytes.
+  [[nodiscard]] std::string release() && { return std::move(bytes_); }
+
   template <class... Args>
   [[noreturn]] void refuse(fmt::format_string<Args...> cause, Args&&... args) const {
     fail("cannot read {}{}: {}", name_, record_ == 0 ? "" : fmt::format(", record {}", record_),
