@@ -226,12 +226,14 @@ def test_adjusts_a_colmap_model_as_colmap_does_and_keeps_its_ids(tmp_path):
 def test_refuses_what_it_cannot_honour(tmp_path):
     rigs, plain, graph, out = (tmp_path / name for name in ("rigs", "plain", "graph", "out"))
     write_colmap_model(rigs, cameras_in_rig=2)
+    write_colmap_model(single := tmp_path / "single")
     write_colmap_model(plain)
     (plain / "rigs.bin").unlink()
     (plain / "frames.bin").unlink()
     graph.write_text(PLANAR)
     for arguments, cause in (
-        ((rigs, out), "has 2 sensors, and rigs are not supported"),
+        ((rigs, out), "has a rig of 2 sensors, which is not supported"),
+        ((single, rigs), "has a rig of 2 sensors, which would be lost"),
         ((plain, rigs), "holds another model's rigs.bin"),
         ((plain, graph), "it is not a folder"),
         ((graph, plain), "it is not a regular file"),

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "io/bytes.h"
+#include "io/rigs.h"
 
 namespace tiepoint {
 namespace fs = std::filesystem;
@@ -41,19 +41,6 @@ Spot pass_point(RecordReader& file) {
   return position;
 }
 
-Spot pass_rig(RecordReader& file) {
-  const auto id = file.take<std::uint32_t>();
-  const auto sensors = file.take<std::uint32_t>();
-  if (sensors > 1) {
-    file.refuse(
-        "rig {} has {} sensors, and rigs are not supported; remove rigs.bin and frames.bin to let "
-        "each image move alone",
-        id, sensors);
-  }
-  file.take_bytes(sensors * kSensorBytes);
-  return {id, 0};
-}
-
 Spot pass_frame(RecordReader& file) {
   const auto id = file.take<std::uint32_t>();
   file.take<std::uint32_t>();  // Its rig.
@@ -83,7 +70,14 @@ ModelRevision::ModelRevision(const fs::path& from, const fs::path& to) {
   images_ = load("images.bin", pass_image);
   points_ = load("points3D.bin", pass_point);
   if (has_rigs(from)) {
-    load("rigs.bin", pass_rig);
+    if (const std::uint32_t sensors = find_rig_of_several(from / "rigs.bin"); sensors > 0) {
+      fail(
+          "{} has a rig of {} sensors, which is not supported; remove rigs.bin and frames.bin to "
+          "let each image move alone",
+          (from / "rigs.bin").string(), sensors);
+    }
+    refuse_to_replace_rigs(to / "rigs.bin");
+    files_.push_back({to / "rigs.bin", read_file(from / "rigs.bin")});
     frames_ = load("frames.bin", pass_frame);
     if (!std::ranges::equal(frames_, images_, {}, &Spot::id, &Spot::id)) {
       fail("cannot read the model in {}: frames.bin and images.bin hold different images",

@@ -1,5 +1,6 @@
 #include "io/bytes.h"
 #include "io/model_check.h"
+#include "io/rigs.h"
 #include "tiepoint/model_io.h"
 
 namespace tiepoint {
@@ -83,20 +84,6 @@ std::string frames_file(const Model& model) {
   });
 }
 
-/// A Model cannot hold a rig of several sensors, so writing over one would lose its calibration.
-void refuse_to_replace_rigs(const fs::path& path) {
-  RecordReader file(path);
-  for (auto rigs = file.take<std::uint64_t>(); rigs > 0; --rigs) {
-    file.take<std::uint32_t>();  // Its id.
-    const auto sensors = file.take<std::uint32_t>();
-    if (sensors > 1) {
-      fail<FileError>("{} has a rig of {} sensors, which would be lost: write to another folder",
-                      path.string(), sensors);
-    }
-    file.take_bytes(2 * sizeof(std::uint32_t) * sensors);
-  }
-}
-
 }  // namespace
 
 void write_model(const Model& model, const fs::path& folder) {
@@ -106,7 +93,7 @@ void write_model(const Model& model, const fs::path& folder) {
   files.push_back({folder / "images.bin", images_file(model)});
   files.push_back({folder / "points3D.bin", points_file(model)});
   std::error_code ignored;
-  if (fs::exists(folder / "rigs.bin", ignored)) refuse_to_replace_rigs(folder / "rigs.bin");
+  refuse_to_replace_rigs(folder / "rigs.bin");
   if (fs::exists(folder / "rigs.bin", ignored) || fs::exists(folder / "frames.bin", ignored)) {
     files.push_back({folder / "rigs.bin", rigs_file(model)});
     files.push_back({folder / "frames.bin", frames_file(model)});
