@@ -1,6 +1,7 @@
 """What a call costs from Python beyond the same call in C++, for each framework that is installed.
 
 Each figure is the best of many short rounds, with the results made and freed inside the timing.
+On a GPU, it also counts the memory that the driver hands out after the first call.
 Exits with 1 if a target is missed.
 """
 
@@ -34,9 +35,13 @@ def cpp_microseconds() -> dict[tuple[str, str], float]:
 
 
 def python_microseconds(call: Callable[[], object]) -> float:
-    call()
     number = max(1, int(ROUND_SECONDS * 10 / timeit.timeit(call, number=10)))
     return min(timeit.repeat(call, number=number, repeat=ROUNDS)) / number * 1e6
+
+
+def free_gpu_bytes(framework: str) -> int:
+    cuda = sys.modules[framework].cuda
+    return int((cuda.mem_get_info if framework == "torch" else cuda.runtime.memGetInfo)()[0])
 
 
 def arrays(has_gpu: bool) -> Iterator[tuple[str, str, Any]]:
@@ -57,7 +62,7 @@ def arrays(has_gpu: bool) -> Iterator[tuple[str, str, Any]]:
 
 def main() -> int:
     cpp, missed = cpp_microseconds(), False
-    print("call   framework  device    C++ µs  Python µs  extra µs  target")
+    print("call   framework  device    C++ µs  Python µs  extra µs  driver bytes  target")
     for framework, device, values in arrays(has_gpu=("sift", "cuda") in cpp):
         rows = values.reshape(8, 128)
         calls: dict[str, Callable[[], object]] = {
@@ -65,12 +70,15 @@ def main() -> int:
             "match": functools.partial(tp.match, rows, rows, metric="l2"),
         }
         for name, call in calls.items():
+            call()
+            free = free_gpu_bytes(framework) if device == "cuda" else 0
             ours, base = python_microseconds(call), cpp[name, device]
-            met = ours - base <= MOST_MICROSECONDS[device]
+            taken = free - free_gpu_bytes(framework) if device == "cuda" else 0
+            met = ours - base <= MOST_MICROSECONDS[device] and taken <= 0
             missed |= not met
             print(
                 f"{name:7}{framework:11}{device:6}{base:10.1f}{ours:11.1f}{ours - base:10.1f}"
-                f"  {MOST_MICROSECONDS[device]} {'met' if met else 'MISSED'}"
+                f"{taken if device == 'cuda' else '':>14}  {MOST_MICROSECONDS[device]} {'met' if met else 'MISSED'}"
             )
     return int(missed)
 
