@@ -8,6 +8,7 @@ Exits with 1 if a target is missed.
 import contextlib
 import functools
 import json
+import os
 import subprocess
 import sys
 import timeit
@@ -61,6 +62,8 @@ def arrays(has_gpu: bool) -> Iterator[tuple[str, str, Any]]:
 
 
 def main() -> int:
+    # On one core, as the time that threads take to wake varies by more than is to be measured.
+    os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
     cpp, missed = cpp_microseconds(), False
     print("call   framework  device    C++ µs  Python µs  extra µs  driver bytes  target")
     for framework, device, values in arrays(has_gpu=("sift", "cuda") in cpp):

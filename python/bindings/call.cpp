@@ -175,6 +175,16 @@ nb::object Call::adopt(void* data, std::shared_ptr<void> memory,
   };
   const nb::capsule owner(new Owner{stream_owner_, std::move(memory)},
                           [](void* pointer) noexcept { delete static_cast<Owner*>(pointer); });
+  if (stream_.is_cuda() && nb::hasattr(framework_, "wrap")) {
+    nb::list lengths;
+    std::size_t bytes = dtype.bits / 8;
+    for (const std::size_t length : shape) {
+      lengths.append(length);
+      bytes *= length;
+    }
+    return framework_.attr("wrap")(reinterpret_cast<std::uintptr_t>(data), bytes, owner,
+                                   stream_.device().index, lengths, dtype_name(dtype).c_str());
+  }
   const int device = stream_.is_cuda() ? nb::device::cuda::value : nb::device::cpu::value;
   const nb::ndarray<nb::array_api> array(data, shape, owner, {}, dtype, device,
                                          stream_.device().index);

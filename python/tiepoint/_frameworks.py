@@ -73,9 +73,13 @@ class CuPy:
         with array.device:
             return self._cupy.ascontiguousarray(array, dtype)
 
-    def adopt(self, result: Any) -> Array:
-        with self._cupy.cuda.Device(result.__dlpack_device__()[1]):
-            return self._cupy.from_dlpack(result)
+    def wrap(
+        self, address: int, size: int, owner: object, device: int, shape: list[int], dtype: str
+    ) -> Array:
+        """In place of `adopt`: CuPy's side of DLPack takes several times as long."""
+        cuda = self._cupy.cuda
+        memory = cuda.MemoryPointer(cuda.UnownedMemory(address, size, owner, device), 0)
+        return self._cupy.ndarray(shape, dtype, memory)
 
     def current_stream(self, device: int) -> tuple[int, object]:
         stream = self._cupy.cuda.get_current_stream(device)
