@@ -54,18 +54,31 @@ void write_files(std::span<const FileContent> files) {
     for (const fs::path& draft : drafts) fs::remove(draft, ignored);
     fail<FileError>("cannot write {}: {}", path.string(), error.message());
   };
-  for (const auto& [path, bytes] : files) {
-    if (path.has_parent_path()) fs::create_directories(path.parent_path(), error);
-    check(path);
-    drafts.push_back(path.parent_path() / fmt::format(".draft-{:x}", std::random_device()()));
-    std::ofstream stream(drafts.back(), std::ios::binary);
-    stream << bytes;
-    stream.close();
-    if (!stream) error = last_error();
-    check(path);
+  std::vector<fs::path> targets;
+  for (const FileContent& file : files) {
+    targets.push_back(fs::weakly_canonical(file.path, error));  // A link leads to the new content.
+    std::error_code absent;
+    if (!file.path.has_filename() || fs::is_directory(targets.back(), absent)) {
+      error = std::make_error_code(std::errc::is_a_directory);
+    }
+    check(file.path);
   }
   for (std::size_t i = 0; i < files.size(); ++i) {
-    fs::rename(drafts[i], files[i].path, error);
+    const fs::path folder = targets[i].parent_path();
+    if (!folder.empty()) fs::create_directories(folder, error);
+    check(files[i].path);
+    drafts.push_back(folder / fmt::format(".draft-{:x}", std::random_device()()));
+    std::ofstream stream(drafts.back(), std::ios::binary);
+    std::error_code absent;
+    const fs::file_status old = fs::status(targets[i], absent);
+    if (fs::exists(old)) fs::permissions(drafts.back(), old.permissions(), absent);
+    stream << files[i].bytes;
+    stream.close();
+    if (!stream) error = last_error();
+    check(files[i].path);
+  }
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    fs::rename(drafts[i], targets[i], error);
     check(files[i].path);
   }
 }
