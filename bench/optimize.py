@@ -82,9 +82,9 @@ def main() -> int:
 
     ratios: dict[str, list[float]] = {kind: [] for kind in SOLVERS}
     with tempfile.TemporaryDirectory() as scratch:
-        out = Path(scratch, "out")
         for name, best in BEST_COSTS.items():
             file, kind = Path(os.environ["TIEPOINT_DATA"], name), name[:3]
+            out = Path(scratch, file.name)
             race = (1.001 * best, options.threads, options.repeats)
             ours = time_tiepoint(file, out, *race)
             optimize(file, out, 0, options.threads)  # Gives Ceres vertices where the file has none.

@@ -246,3 +246,39 @@ def test_refuses_what_it_cannot_honour(tmp_path):
         assert done.returncode == 1
         assert cause in done.stderr
         assert not out.exists()
+
+
+def test_fixed_vertices_without_poses_are_not_pinned_together(tmp_path):
+    chain = tmp_path / "chain.g2o"
+    edges = "".join(f"EDGE_SE2 {i} {i + 1} 1 0 0 100 0 0 100 0 100\n" for i in range(3))
+    chain.write_text(edges + "FIX 0 3\n")
+    assert json.loads(run(chain, chain, "--json").stdout)["final_cost"] < 1e-12
+
+
+@pytest.mark.parametrize("content", [BAL, "my notes"])
+def test_a_file_of_another_format_is_not_replaced(tmp_path, content):
+    (tmp_path / "in").write_text(PLANAR)
+    (tmp_path / "out").write_text(content)
+    assert "will not be replaced" in run(tmp_path / "in", tmp_path / "out").stderr
+    assert (tmp_path / "out").read_text() == content
+
+
+def test_a_model_of_other_images_is_not_replaced(tmp_path):
+    for name, frames in (("in", 3), ("out", 4)):
+        (tmp_path / name).mkdir()
+        options = pycolmap.SyntheticDatasetOptions(num_frames_per_rig=frames, num_points3D=20)
+        pycolmap.synthesize_dataset(options).write(tmp_path / name)
+    before = (tmp_path / "out/images.bin").read_bytes()
+    assert "other images" in run(tmp_path / "in", tmp_path / "out").stderr
+    assert (tmp_path / "out/images.bin").read_bytes() == before
+
+
+def test_writing_in_place_keeps_links_and_permissions(tmp_path):
+    target, link = tmp_path / "private.g2o", tmp_path / "link.g2o"
+    target.write_text(PLANAR)
+    target.chmod(0o600)
+    link.symlink_to(target)
+    assert run(link, link).returncode == 0
+    assert link.is_symlink()
+    assert target.read_text() != PLANAR
+    assert target.stat().st_mode & 0o777 == 0o600

@@ -13,7 +13,7 @@ struct OptimizeOptions {
   /// As for choose_device(), but "auto" leaves pose graphs and small bundles on the CPU.
   std::string device = "auto";
   int threads = 0;           ///< At most so many CPU threads work; 0 is one for each core.
-  int max_iterations = 100;  ///< From each start. With 0, only the cost is taken.
+  int max_iterations = 100;  ///< From each start. With 0, nothing moves.
   /// Of a Cauchy loss: pixels, or standard deviations in a pose graph. 0 is least squares.
   double loss_scale = 0;
   bool free_principal_point = false;  ///< Only COLMAP models have one.
@@ -31,7 +31,8 @@ struct OptimizeSummary {
 };
 
 /// Reads a BAL file, a g2o file or the folder of a binary COLMAP model, minimises its cost, and
-/// writes it to `out` in the same format, replacing what is there; `out` may be `in`. Throws an
+/// writes it to `out` in the same format, replacing what is there, unless that is of another format
+/// or of other images; `out` may be `in`. Throws an
 /// InputError that names whatever it cannot honour, or a FileError, and then has written nothing.
 TIEPOINT_API OptimizeSummary optimize(const std::filesystem::path& in,
                                       const std::filesystem::path& out,

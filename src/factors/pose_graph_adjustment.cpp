@@ -69,7 +69,8 @@ Start anchor(const PoseGraph& pose_graph) {
         if (is_reached[other]) continue;
         is_reached[other] = true;
         queue.push_back(other);
-        if (pose_graph.has_start || start.is_fixed[other]) continue;
+        if (pose_graph.has_start) continue;
+        start.is_fixed[other] = false;  // It was given no pose to be held at.
         const Pose placed = start.world_from_node[node] *
                             (edge->a == node ? edge->a_from_b : edge->a_from_b.inverse());
         start.world_from_node[other] = {placed.rotation.renormalized(), placed.translation};

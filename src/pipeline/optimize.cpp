@@ -1,5 +1,6 @@
 #include "tiepoint/optimize.h"
 
+#include <algorithm>
 #include <cctype>
 #include <chrono>
 #include <numeric>
@@ -17,6 +18,21 @@ namespace {
 
 /// With fewer, the CPU is done in about the time that CUDA takes to start.
 constexpr std::size_t kLeastObservationsForGpu = 100'000;
+
+// Beyond these, rounding swamps the Cauchy loss.
+constexpr double kLeastLossScale = 1e-6;
+constexpr double kMostLossScale = 1e4;
+
+enum class TextFormat : std::uint8_t { kEmpty, kBal, kG2o, kOther };
+
+TextFormat format_of(TextReader& text) {
+  if (!text.find_field()) return TextFormat::kEmpty;
+  const std::string_view line = text.rest_of_line();
+  if (std::isdigit(static_cast<unsigned char>(line[0])) != 0) return TextFormat::kBal;
+  const bool is_g2o =
+      line.starts_with("VERTEX") || line.starts_with("EDGE") || line.starts_with("FIX");
+  return is_g2o ? TextFormat::kG2o : TextFormat::kOther;
+}
 
 class Job {
  public:
@@ -43,6 +59,11 @@ class Job {
   void optimize_model() {
     Model model = read_model(in_);
     ModelRevision revision(in_, out_);
+    if (is_other_file(out_ / "images.bin", in_ / "images.bin") &&
+        !std::ranges::equal(read_model(out_).images, model.images, {}, &PosedImage::name,
+                            &PosedImage::name)) {
+      refuse_to_replace("a model of other images");
+    }
     solve_bundle(model.observations.size(), [&](const BundleOptions& fit, const Stream& stream) {
       return adjust_model(model, options_.free_principal_point, fit, stream);
     });
@@ -54,10 +75,25 @@ class Job {
     if (options_.free_principal_point) {
       fail("{} has no principal point to free: only COLMAP models do", in_.string());
     }
-    const bool opens_with_count =
-        text.find_field() && std::isdigit(static_cast<unsigned char>(text.rest_of_line()[0])) != 0;
-    write_file(out_, opens_with_count ? format_bal(optimized(read_bal(text)))
-                                      : format_g2o(optimized(read_g2o(text))));
+    const TextFormat format = format_of(text);
+    std::string result = format == TextFormat::kBal ? format_bal(optimized(read_bal(text)))
+                                                    : format_g2o(optimized(read_g2o(text)));
+    if (is_other_file(out_, in_)) {
+      TextReader old(out_);
+      const TextFormat replaced = format_of(old);
+      if (replaced != format && replaced != TextFormat::kEmpty) refuse_to_replace("another format");
+    }
+    write_file(out_, std::move(result));
+  }
+
+  static bool is_other_file(const fs::path& path, const fs::path& than) {
+    std::error_code ignored;
+    return fs::exists(path, ignored) && !fs::equivalent(path, than, ignored);
+  }
+
+  [[noreturn]] void refuse_to_replace(const char* content) const {
+    fail<FileError>("{} holds {}, so it will not be replaced; move it, or choose another name",
+                    out_.string(), content);
   }
 
   BalProblem optimized(BalProblem problem) {
@@ -155,8 +191,10 @@ OptimizeSummary optimize(const fs::path& in, const fs::path& out, const Optimize
   if (options.max_iterations < 0) {
     fail("max_iterations is {}: expected 0 or more", options.max_iterations);
   }
-  if (!std::isfinite(options.loss_scale) || options.loss_scale < 0) {
-    fail("loss_scale is {}: expected 0, for least squares, or more", options.loss_scale);
+  const double scale = options.loss_scale;
+  if (std::isnan(scale) || (scale != 0 && (scale < kLeastLossScale || scale > kMostLossScale))) {
+    fail("loss_scale is {}: expected 0, for least squares, or from {} to {}", scale,
+         kLeastLossScale, kMostLossScale);
   }
   if (out.empty()) fail<FileError>("the output's path is empty");
   OptimizeSummary summary;

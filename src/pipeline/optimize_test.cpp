@@ -32,11 +32,11 @@ constexpr PublicProblem kPublicProblems[] = {
 
 TEST_P(Optimize, ReachesTheBestKnownCostsOfPublicProblems) {
   const ScratchFolder scratch;
-  const auto out = scratch.path() / "out";
   for (const auto& [name, initial, best] : kPublicProblems) {
     SCOPED_TRACE(name);
     const auto path = test_data(name);
     if (!path) GTEST_SKIP() << "TIEPOINT_DATA has no " << name;
+    const auto out = scratch.path() / path->filename();
     const OptimizeSummary summary = optimize(*path, out, {.device = GetParam()});
     if (initial > 0) {
       EXPECT_NEAR(summary.initial_cost, initial, 1e-6 * initial);
