@@ -20,8 +20,9 @@ import numpy as np
 import tiepoint as tp
 
 MOST_MICROSECONDS = {"cpu": 15, "cuda": 25}
-ROUNDS = 40
-ROUND_SECONDS = 0.01
+TURNS = 8  # C++ and Python alternate, so that both meet the machine at its quietest.
+ROUNDS = 15
+ROUND_SECONDS = 0.003
 
 
 def cpp_microseconds() -> dict[tuple[str, str], float]:
@@ -40,7 +41,9 @@ def python_microseconds(call: Callable[[], object]) -> float:
     return min(timeit.repeat(call, number=number, repeat=ROUNDS)) / number * 1e6
 
 
-def free_gpu_bytes(framework: str) -> int:
+def free_gpu_bytes(framework: str, device: str) -> int:
+    if device == "cpu":
+        return 0
     cuda = sys.modules[framework].cuda
     return int((cuda.mem_get_info if framework == "torch" else cuda.runtime.memGetInfo)()[0])
 
@@ -61,28 +64,39 @@ def arrays(has_gpu: bool) -> Iterator[tuple[str, str, Any]]:
             yield "cupy", "cuda", cupy.array(host)
 
 
+def cases(has_gpu: bool) -> Iterator[tuple[tuple[str, str, str], Callable[[], object]]]:
+    for framework, device, values in arrays(has_gpu):
+        image, rows = values.reshape(32, 32), values.reshape(8, 128)
+        yield ("sift", framework, device), functools.partial(tp.sift, image, doubling=False)
+        yield ("match", framework, device), functools.partial(tp.match, rows, rows, metric="l2")
+
+
 def main() -> int:
     # On one core, as the time that threads take to wake varies by more than is to be measured.
     os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
-    cpp, missed = cpp_microseconds(), False
+    cpp = [cpp_microseconds()]
+    calls = dict(cases(has_gpu=("sift", "cuda") in cpp[0]))
+    ours, taken = dict.fromkeys(calls, np.inf), dict.fromkeys(calls, 0)
+    for call in calls.values():
+        call()
+    for _ in range(TURNS):
+        for case, call in calls.items():
+            free = free_gpu_bytes(*case[1:])
+            ours[case] = min(ours[case], python_microseconds(call))
+            taken[case] += max(0, free - free_gpu_bytes(*case[1:]))
+        cpp.append(cpp_microseconds())
+
+    missed = False
     print("call   framework  device    C++ µs  Python µs  extra µs  driver bytes  target")
-    for framework, device, values in arrays(has_gpu=("sift", "cuda") in cpp):
-        rows = values.reshape(8, 128)
-        calls: dict[str, Callable[[], object]] = {
-            "sift": functools.partial(tp.sift, values.reshape(32, 32), doubling=False),
-            "match": functools.partial(tp.match, rows, rows, metric="l2"),
-        }
-        for name, call in calls.items():
-            call()
-            free = free_gpu_bytes(framework) if device == "cuda" else 0
-            ours, base = python_microseconds(call), cpp[name, device]
-            taken = free - free_gpu_bytes(framework) if device == "cuda" else 0
-            met = ours - base <= MOST_MICROSECONDS[device] and taken <= 0
-            missed |= not met
-            print(
-                f"{name:7}{framework:11}{device:6}{base:10.1f}{ours:11.1f}{ours - base:10.1f}"
-                f"{taken if device == 'cuda' else '':>14}  {MOST_MICROSECONDS[device]} {'met' if met else 'MISSED'}"
-            )
+    for case, time in ours.items():
+        name, framework, device = case
+        base = min(turn[name, device] for turn in cpp)
+        met = time - base <= MOST_MICROSECONDS[device] and taken[case] == 0
+        missed |= not met
+        print(
+            f"{name:7}{framework:11}{device:6}{base:10.1f}{time:11.1f}{time - base:10.1f}"
+            f"{taken[case]:14}  {MOST_MICROSECONDS[device]} {'met' if met else 'MISSED'}"
+        )
     return int(missed)
 
 
