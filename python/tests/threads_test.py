@@ -36,7 +36,8 @@ def test_python_runs_while_a_call_does(scene):
 
 
 INTERRUPTED = """
-import sys, numpy as np, tiepoint as tp
+import signal, numpy as np, tiepoint as tp
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits "ignore".
 rows = np.random.default_rng(0).integers(0, 256, (2, 100_000, 128), np.uint8)
 try:
     print("started", flush=True)
