@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "core/fail.h"
 #include "tiepoint/interrupt.h"
 
 namespace tiepoint {
@@ -50,6 +51,7 @@ void parallel_ranges(std::size_t count, std::size_t grain,
 }
 
 void with_threads(int threads, const std::function<void()>& work) {
+  if (threads < 0) fail("threads is {}: expected 0, for all cores, or more", threads);
   if (threads == 0) {
     work();
     return;

@@ -185,9 +185,6 @@ class Job {
 }  // namespace
 
 OptimizeSummary optimize(const fs::path& in, const fs::path& out, const OptimizeOptions& options) {
-  if (options.threads < 0) {
-    fail("threads is {}: expected 0, for all cores, or more", options.threads);
-  }
   if (options.max_iterations < 0) {
     fail("max_iterations is {}: expected 0 or more", options.max_iterations);
   }

@@ -85,8 +85,6 @@ void relay(const std::future<void>& work, Monitor& monitor, const ReconstructOpt
 
 Reconstruction reconstruct(const std::filesystem::path& photos, const std::filesystem::path& out,
                            const ReconstructOptions& options) {
-  if (options.threads < 0)
-    fail("threads is {}: expected 0, for all cores, or more", options.threads);
   if (options.max_features < 1)
     fail("max_features is {}: expected 1 or more", options.max_features);
   Monitor monitor;
