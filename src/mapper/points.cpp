@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 
 #include "compute/threads.h"
 #include "geometry/triangulation.h"
@@ -10,7 +9,6 @@
 namespace tiepoint {
 namespace {
 
-constexpr double kLeastParallax = 1.0 * std::numbers::pi / 180;
 constexpr std::size_t kGrain = 128;
 
 template <class Variance>

@@ -2,12 +2,16 @@
 // PartialModel::squared_miss().
 #pragma once
 
+#include <numbers>
 #include <optional>
 #include <span>
 
 #include "mapper/partial_model.h"
 
 namespace tiepoint {
+
+/// Radians between lines of sight, below which they tell no depth.
+inline constexpr double kLeastParallax = std::numbers::pi / 180;
 
 /// Of the Cauchy loss on a sighting, in standard deviations of its noise.
 inline constexpr double kLossScale = 2;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numbers>
 
+#include "mapper/points.h"
 #include "mapper/pure_rotation.h"
 #include "scene/verification.h"
 
@@ -10,7 +11,6 @@ namespace tiepoint {
 namespace {
 
 constexpr double kDegree = std::numbers::pi / 180;
-constexpr double kLeastParallax = 1 * kDegree;
 constexpr double kAmpleParallax = 8 * kDegree;  // More does not make a better seed.
 constexpr std::size_t kLeastMatches = 40;
 constexpr std::size_t kSampledMatches = 400;  // Enough to pose a pair.
