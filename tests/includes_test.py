@@ -30,9 +30,10 @@ def module_of(path):
 # A public header belongs to the module that implements it, mostly in a source of the same name.
 # The rest are plain data and maths, and count as whatever they include.
 OWNERS = {
-    f"tiepoint/{path.stem}.h": module_of(path)
+    name: module_of(path)
     for path in sources(ROOT / "src")
-    if includes(path)[:1] == [f"tiepoint/{path.stem}.h"]
+    for name in includes(path)[:1]
+    if re.fullmatch(f"tiepoint/(.+/)?{path.stem}.h", name)
 } | {"tiepoint/model_io.h": "io", "tiepoint/buffer.h": "compute"}
 
 

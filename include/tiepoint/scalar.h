@@ -11,13 +11,19 @@
 namespace tiepoint {
 
 using std::abs;
+using std::acos;
+using std::asin;
+using std::atan;
 using std::atan2;
 using std::cos;
 using std::exp;
 using std::floor;
 using std::log;
+using std::pow;
 using std::sin;
 using std::sqrt;
+using std::tan;
+using std::tanh;
 
 template <class T>
 concept Arithmetic = std::is_arithmetic_v<T>;

@@ -2,9 +2,9 @@
 #include <cub/device/device_scan.cuh>
 
 #include "compute/cuda_backend.h"
-#include "compute/cuda_launch.cuh"
 #include "compute/sum_kernel.h"
 #include "tiepoint/buffer.h"
+#include "tiepoint/detail/cuda_launch.cuh"
 
 TIEPOINT_KERNEL(tiepoint::SumChunks);
 

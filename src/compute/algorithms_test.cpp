@@ -6,9 +6,9 @@
 #include <numeric>
 #include <vector>
 
-#include "compute/threads.h"
 #include "core/random.h"
 #include "testing/support.h"
+#include "tiepoint/detail/threads.h"
 #include "tiepoint/error.h"
 
 namespace tiepoint {

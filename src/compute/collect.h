@@ -5,8 +5,8 @@
 #include <utility>
 #include <vector>
 
-#include "compute/threads.h"
-#include "core/integer.h"
+#include "tiepoint/detail/integer.h"
+#include "tiepoint/detail/threads.h"
 
 namespace tiepoint {
 

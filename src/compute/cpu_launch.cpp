@@ -1,4 +1,4 @@
-#include "compute/cpu_launch.h"
+#include "tiepoint/detail/cpu_launch.h"
 
 #include <hwy/targets.h>
 

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <string>
 
-#include "compute/cuda_call.cuh"
+#include "tiepoint/detail/cuda_call.cuh"
 #include "tiepoint/error.h"
 
 namespace tiepoint {

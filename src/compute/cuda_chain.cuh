@@ -4,8 +4,8 @@
 #include <cstddef>
 
 #include "compute/chain.h"
-#include "compute/cuda_launch.cuh"
 #include "compute/gpu.h"
+#include "tiepoint/detail/cuda_launch.cuh"
 
 namespace tiepoint {
 

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <type_traits>
 
-#include "compute/cpu_launch.h"
+#include "tiepoint/detail/cpu_launch.h"
 #include "tiepoint/stream.h"
 
 namespace tiepoint {

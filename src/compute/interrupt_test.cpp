@@ -5,7 +5,7 @@
 #include <atomic>
 #include <stdexcept>
 
-#include "compute/threads.h"
+#include "tiepoint/detail/threads.h"
 
 namespace tiepoint {
 namespace {

@@ -1,5 +1,5 @@
-#include "compute/cuda_launch.cuh"
 #include "compute/test_kernels.h"
+#include "tiepoint/detail/cuda_launch.cuh"
 
 TIEPOINT_KERNEL(tiepoint::AddIndex);
 TIEPOINT_KERNEL(tiepoint::ReportNegative);

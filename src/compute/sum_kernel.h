@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <span>
 
-#include "compute/kernel.h"
+#include "tiepoint/detail/kernel.h"
 
 namespace tiepoint {
 

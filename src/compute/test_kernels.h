@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <span>
 
-#include "compute/kernel.h"
 #include "compute/status.h"
+#include "tiepoint/detail/kernel.h"
 
 namespace tiepoint {
 

@@ -1,4 +1,4 @@
-#include "compute/threads.h"
+#include "tiepoint/detail/threads.h"
 
 #include <tbb/blocked_range.h>
 #include <tbb/info.h>

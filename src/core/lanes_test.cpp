@@ -1,4 +1,4 @@
-#include "core/lanes.h"
+#include "tiepoint/detail/lanes.h"
 
 #include <gtest/gtest.h>
 

@@ -5,9 +5,9 @@
 #include <Eigen/Geometry>
 #include <numbers>
 
-#include "core/cholesky.h"
-#include "core/dual.h"
 #include "core/random.h"
+#include "tiepoint/detail/cholesky.h"
+#include "tiepoint/detail/dual.h"
 #include "tiepoint/pose.h"
 
 namespace tiepoint {

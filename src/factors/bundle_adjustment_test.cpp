@@ -8,10 +8,10 @@
 #include <cstdio>
 #include <limits>
 
-#include "compute/threads.h"
 #include "factors/reprojection.h"
 #include "factors/test_scene.h"
 #include "testing/support.h"
+#include "tiepoint/detail/threads.h"
 #include "tiepoint/error.h"
 
 namespace tiepoint {

@@ -1,8 +1,8 @@
 #include "factors/chordal_start.h"
 
-#include "compute/threads.h"
 #include "core/symmetric_eigen.h"
 #include "graph/sparse_cholesky.h"
+#include "tiepoint/detail/threads.h"
 
 namespace tiepoint {
 namespace {

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <type_traits>
 
-#include "core/lanes.h"
 #include "image/resample.h"
+#include "tiepoint/detail/lanes.h"
 
 namespace tiepoint {
 

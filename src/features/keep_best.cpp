@@ -1,9 +1,9 @@
 #include "features/keep_best.h"
 
 #include "compute/for_each.h"
-#include "core/integer.h"
 #include "features/keep_best_kernels.h"
 #include "tiepoint/buffer.h"
+#include "tiepoint/detail/integer.h"
 
 namespace tiepoint {
 

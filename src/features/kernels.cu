@@ -1,8 +1,8 @@
-#include "compute/cuda_launch.cuh"
 #include "features/describe.h"
 #include "features/find_blobs.h"
 #include "features/keep_best_kernels.h"
 #include "features/orient.h"
+#include "tiepoint/detail/cuda_launch.cuh"
 
 TIEPOINT_KERNEL(tiepoint::FindBlobs);
 TIEPOINT_KERNEL(tiepoint::GradeBlobs);

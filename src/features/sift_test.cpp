@@ -10,9 +10,9 @@
 #include <random>
 #include <vector>
 
-#include "compute/threads.h"
 #include "features/keep_best.h"
 #include "testing/support.h"
+#include "tiepoint/detail/threads.h"
 #include "tiepoint/error.h"
 #include "tiepoint/scalar.h"
 

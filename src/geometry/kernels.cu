@@ -1,5 +1,5 @@
-#include "compute/cuda_launch.cuh"
 #include "geometry/kernels.h"
+#include "tiepoint/detail/cuda_launch.cuh"
 
 TIEPOINT_KERNEL(tiepoint::PixelsToBearings);
 TIEPOINT_KERNEL(tiepoint::LayOutBearings);

@@ -3,8 +3,8 @@
 
 #include <type_traits>
 
-#include "core/dual.h"
 #include "tiepoint/camera.h"
+#include "tiepoint/detail/dual.h"
 #include "tiepoint/matrix.h"
 
 namespace tiepoint {

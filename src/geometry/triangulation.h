@@ -1,7 +1,7 @@
 // The point where rays meet.
 #pragma once
 
-#include "core/cholesky.h"
+#include "tiepoint/detail/cholesky.h"
 
 namespace tiepoint {
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cstring>
 
-#include "compute/threads.h"
 #include "geometry/test_scenes.h"
 #include "testing/support.h"
 #include "tiepoint/buffer.h"
+#include "tiepoint/detail/threads.h"
 #include "tiepoint/error.h"
 
 namespace tiepoint {

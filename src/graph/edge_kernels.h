@@ -1,8 +1,8 @@
 // The kernels that index the edges between landmarks and kept variables.
 #pragma once
 
-#include "compute/kernel.h"
 #include "graph/grouping.h"
+#include "tiepoint/detail/kernel.h"
 
 namespace tiepoint::graph {
 

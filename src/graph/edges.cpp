@@ -2,7 +2,7 @@
 
 #include "compute/algorithms.h"
 #include "core/fail.h"
-#include "core/integer.h"
+#include "tiepoint/detail/integer.h"
 
 namespace tiepoint::graph {
 

@@ -13,8 +13,8 @@
 #include <cstddef>
 #include <tuple>
 
-#include "core/dual.h"
 #include "graph/variables.h"
+#include "tiepoint/detail/dual.h"
 
 namespace tiepoint::graph {
 

@@ -3,10 +3,10 @@
 
 #include <utility>
 
-#include "compute/kernel.h"
 #include "graph/factor.h"
 #include "graph/layout.h"
 #include "graph/loss.h"
+#include "tiepoint/detail/kernel.h"
 
 /// GCC may leave a large lambda out of a flattened kernel, and so in baseline instructions.
 #define TIEPOINT_INLINE_LAMBDA __attribute__((always_inline))

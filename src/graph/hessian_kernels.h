@@ -1,8 +1,8 @@
 // The kernels that index and sum the kept variables' normal equations.
 #pragma once
 
-#include "compute/kernel.h"
 #include "graph/grouping.h"
+#include "tiepoint/detail/kernel.h"
 
 namespace tiepoint::graph {
 

@@ -1,9 +1,9 @@
 // Puts types of variable and factor on the GPU. A .cu file includes this and names each once.
 #pragma once
 
-#include "compute/cuda_launch.cuh"
 #include "graph/factor_kernels.h"
 #include "graph/variable_kernel.h"
+#include "tiepoint/detail/cuda_launch.cuh"
 
 #define TIEPOINT_VARIABLE(...) TIEPOINT_KERNEL(::tiepoint::graph::Retract<__VA_ARGS__>)
 

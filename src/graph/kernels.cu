@@ -1,10 +1,10 @@
-#include "compute/cuda_launch.cuh"
 #include "graph/batch_kernels.h"
 #include "graph/dense_kernels.h"
 #include "graph/edge_kernels.h"
 #include "graph/grouping_kernels.h"
 #include "graph/instantiate.cuh"
 #include "graph/iterative_kernels.h"
+#include "tiepoint/detail/cuda_launch.cuh"
 
 TIEPOINT_KERNEL(tiepoint::graph::CountUp);
 TIEPOINT_KERNEL(tiepoint::graph::MarkRunStarts);

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "core/cholesky.h"
+#include "tiepoint/detail/cholesky.h"
 
 namespace tiepoint::graph {
 

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "core/lanes.h"
+#include "tiepoint/detail/lanes.h"
 
 namespace tiepoint::graph {
 

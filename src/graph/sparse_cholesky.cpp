@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "compute/cpu_launch.h"
-#include "core/lanes.h"
+#include "tiepoint/detail/cpu_launch.h"
+#include "tiepoint/detail/lanes.h"
 
 namespace tiepoint::graph {
 namespace {

@@ -1,8 +1,8 @@
 // The kernels of a dense Cholesky factorisation in tiles.
 #pragma once
 
-#include "compute/kernel.h"
 #include "graph/layout.h"
+#include "tiepoint/detail/kernel.h"
 
 namespace tiepoint::graph {
 

@@ -1,5 +1,5 @@
-#include "compute/cuda_launch.cuh"
 #include "image/grey_kernel.h"
+#include "tiepoint/detail/cuda_launch.cuh"
 
 TIEPOINT_KERNEL(tiepoint::ConvertToGrey<std::uint8_t>);
 TIEPOINT_KERNEL(tiepoint::ConvertToGrey<std::uint16_t>);

@@ -1,5 +1,5 @@
-#include "compute/cuda_launch.cuh"
 #include "image/resample_kernel.h"
+#include "tiepoint/detail/cuda_launch.cuh"
 
 TIEPOINT_KERNEL(tiepoint::Blur);
 TIEPOINT_KERNEL(tiepoint::BlurAndDouble);

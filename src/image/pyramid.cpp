@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <span>
 
-#include "core/integer.h"
+#include "tiepoint/detail/integer.h"
 #include "tiepoint/scalar.h"
 
 namespace tiepoint {

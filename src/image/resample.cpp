@@ -4,9 +4,9 @@
 #include <cmath>
 
 #include "compute/for_each.h"
-#include "core/integer.h"
 #include "image/gaussian.h"
 #include "image/resample_kernel.h"
+#include "tiepoint/detail/integer.h"
 
 namespace tiepoint {
 namespace {

@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "core/fail.h"
-#include "core/integer.h"
 #include "core/random.h"
 #include "io/file.h"
+#include "tiepoint/detail/integer.h"
 
 namespace tiepoint {
 namespace fs = std::filesystem;

@@ -3,7 +3,7 @@
 #include <limits>
 #include <vector>
 
-#include "compute/threads.h"
+#include "tiepoint/detail/threads.h"
 
 namespace tiepoint {
 

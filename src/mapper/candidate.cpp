@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "compute/threads.h"
 #include "geometry/absolute_pose.h"
 #include "geometry/lens.h"
 #include "tiepoint/buffer.h"
+#include "tiepoint/detail/threads.h"
 
 namespace tiepoint {
 namespace {

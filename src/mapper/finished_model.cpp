@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "compute/threads.h"
+#include "tiepoint/detail/threads.h"
 
 namespace tiepoint {
 namespace {

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "core/cholesky.h"
+#include "tiepoint/detail/cholesky.h"
 
 namespace tiepoint {
 namespace {

@@ -6,11 +6,11 @@
 #include <set>
 #include <stdexcept>
 
-#include "compute/threads.h"
 #include "mapper/focal_lengths.h"
 #include "mapper/simulated_capture.h"
 #include "testing/pose_errors.h"
 #include "testing/support.h"
+#include "tiepoint/detail/threads.h"
 
 namespace tiepoint {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "compute/threads.h"
+#include "tiepoint/detail/threads.h"
 
 namespace tiepoint {
 

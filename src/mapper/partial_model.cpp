@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "compute/threads.h"
 #include "geometry/lens.h"
 #include "mapper/distinct.h"
+#include "tiepoint/detail/threads.h"
 
 namespace tiepoint {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "compute/threads.h"
 #include "geometry/triangulation.h"
+#include "tiepoint/detail/threads.h"
 
 namespace tiepoint {
 namespace {

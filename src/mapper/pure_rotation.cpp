@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <vector>
 
-#include "core/cholesky.h"
 #include "geometry/lens.h"
+#include "tiepoint/detail/cholesky.h"
 
 namespace tiepoint {
 namespace {

@@ -4,9 +4,9 @@
 #include <array>
 #include <cstdint>
 
-#include "compute/kernel.h"
 #include "matching/cascade.h"
 #include "matching/hash_code.h"
+#include "tiepoint/detail/kernel.h"
 
 namespace tiepoint::matching {
 

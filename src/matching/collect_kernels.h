@@ -4,8 +4,8 @@
 #include <cstdint>
 
 #include "compute/chain.h"
-#include "compute/kernel.h"
 #include "matching/search.h"
+#include "tiepoint/detail/kernel.h"
 #include "tiepoint/match.h"
 
 namespace tiepoint::matching {

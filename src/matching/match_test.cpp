@@ -5,11 +5,11 @@
 #include <thread>
 
 #include "compute/for_each.h"
-#include "compute/threads.h"
 #include "matching/batch.h"
 #include "matching/sieve.h"
 #include "matching/test_oracle.h"
 #include "testing/support.h"
+#include "tiepoint/detail/threads.h"
 #include "tiepoint/error.h"
 #include "tiepoint/guided_match.h"
 

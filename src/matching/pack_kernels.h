@@ -4,9 +4,9 @@
 #include <bit>
 #include <cstdint>
 
-#include "compute/kernel.h"
 #include "compute/status.h"
 #include "matching/kinds.h"
+#include "tiepoint/detail/kernel.h"
 
 namespace tiepoint::matching {
 

@@ -1,8 +1,8 @@
 // The plain search, which serves every format on every device.
 #pragma once
 
-#include "compute/kernel.h"
 #include "matching/search.h"
+#include "tiepoint/detail/kernel.h"
 
 namespace tiepoint::matching {
 

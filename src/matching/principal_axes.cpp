@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "compute/cpu_launch.h"
-#include "core/lanes.h"
 #include "core/random.h"
+#include "tiepoint/detail/cpu_launch.h"
+#include "tiepoint/detail/lanes.h"
 
 namespace tiepoint::matching {
 namespace {

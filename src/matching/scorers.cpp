@@ -5,7 +5,7 @@
 #include <cstring>
 #include <vector>
 
-#include "compute/cpu_launch.h"
+#include "tiepoint/detail/cpu_launch.h"
 
 #ifdef __x86_64__
 #include <immintrin.h>

@@ -1,7 +1,7 @@
 #include "matching/screen_digest.cuh"
 
-#include "compute/cuda_launch.cuh"
 #include "matching/screen.h"
+#include "tiepoint/detail/cuda_launch.cuh"
 
 namespace tiepoint::matching {
 namespace {

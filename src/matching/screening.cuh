@@ -3,9 +3,9 @@
 
 #include <type_traits>
 
-#include "core/integer.h"
 #include "matching/screen_digest.cuh"
 #include "matching/search.h"
+#include "tiepoint/detail/integer.h"
 
 namespace tiepoint::matching {
 

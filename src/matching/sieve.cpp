@@ -5,9 +5,9 @@
 #include <bit>
 #include <vector>
 
-#include "compute/cpu_launch.h"
 #include "matching/plain_kernel.h"
 #include "matching/sketch.h"
+#include "tiepoint/detail/cpu_launch.h"
 
 #ifdef __SSE2__
 #include <emmintrin.h>

@@ -6,8 +6,8 @@
 #include <numeric>
 #include <vector>
 
-#include "compute/cpu_launch.h"
 #include "matching/principal_axes.h"
+#include "tiepoint/detail/cpu_launch.h"
 
 namespace tiepoint::matching {
 

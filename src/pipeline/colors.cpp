@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "compute/threads.h"
+#include "tiepoint/detail/threads.h"
 #include "tiepoint/error.h"
 #include "tiepoint/photo.h"
 

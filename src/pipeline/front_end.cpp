@@ -6,9 +6,9 @@
 #include <iterator>
 #include <utility>
 
-#include "compute/threads.h"
 #include "core/fail.h"
 #include "scene/verification.h"
+#include "tiepoint/detail/threads.h"
 #include "tiepoint/match.h"
 #include "tiepoint/photo.h"
 

@@ -5,10 +5,10 @@
 #include <tuple>
 #include <utility>
 
-#include "compute/threads.h"
 #include "core/fail.h"
 #include "io/photo_folder.h"
 #include "io/photo_info.h"
+#include "tiepoint/detail/threads.h"
 
 namespace tiepoint {
 namespace {

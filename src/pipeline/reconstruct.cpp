@@ -5,7 +5,6 @@
 #include <chrono>
 #include <future>
 
-#include "compute/threads.h"
 #include "core/fail.h"
 #include "io/output_folder.h"
 #include "mapper/mapper.h"
@@ -14,6 +13,7 @@
 #include "pipeline/front_end.h"
 #include "pipeline/monitor.h"
 #include "pipeline/results.h"
+#include "tiepoint/detail/threads.h"
 
 namespace tiepoint {
 namespace {

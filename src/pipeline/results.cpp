@@ -3,8 +3,8 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
-#include "compute/threads.h"
 #include "core/fail.h"
+#include "tiepoint/detail/threads.h"
 #include "tiepoint/model_io.h"
 
 namespace tiepoint {

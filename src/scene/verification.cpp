@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <vector>
 
-#include "compute/threads.h"
 #include "geometry/lens.h"
 #include "tiepoint/buffer.h"
+#include "tiepoint/detail/threads.h"
 
 namespace tiepoint {
 namespace {

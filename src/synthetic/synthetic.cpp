@@ -2,13 +2,13 @@
 
 #include <cmath>
 
-#include "compute/threads.h"
 #include "core/fail.h"
 #include "geometry/lens.h"
 #include "io/exif.h"
 #include "io/jpeg_codec.h"
 #include "io/photo_info.h"
 #include "synthetic/courtyard.h"
+#include "tiepoint/detail/threads.h"
 
 namespace tiepoint {
 namespace fs = std::filesystem;

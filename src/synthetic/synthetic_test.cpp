@@ -2,12 +2,12 @@
 
 #include <gmock/gmock.h>
 
-#include "compute/threads.h"
 #include "geometry/lens.h"
 #include "io/file.h"
 #include "io/manifest.h"
 #include "io/photo_info.h"
 #include "testing/support.h"
+#include "tiepoint/detail/threads.h"
 #include "tiepoint/error.h"
 #include "tiepoint/photo.h"
 

@@ -4,9 +4,9 @@
 #include <array>
 #include <limits>
 
-#include "compute/threads.h"
-#include "core/integer.h"
 #include "core/random.h"
+#include "tiepoint/detail/integer.h"
+#include "tiepoint/detail/threads.h"
 
 namespace tiepoint {
 namespace {

@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "compute/pack.h"
 #include "geometry/solvers/sample.h"
+#include "tiepoint/detail/pack.h"
 
 namespace tiepoint {
 

@@ -17,11 +17,11 @@
 #include <cstdint>
 #include <limits>
 
-#include "compute/kernel.h"
-#include "core/integer.h"
 #include "core/random.h"
 #include "geometry/ransac/refinement.h"
 #include "geometry/ransac/significance.h"
+#include "tiepoint/detail/integer.h"
+#include "tiepoint/detail/kernel.h"
 #include "tiepoint/interrupt.h"
 
 namespace tiepoint {

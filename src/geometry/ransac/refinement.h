@@ -1,8 +1,8 @@
 // Levenberg-Marquardt on one model and its inliers, by one thread group.
 #pragma once
 
-#include "core/cholesky.h"
 #include "geometry/ransac/correspondences.h"
+#include "tiepoint/detail/cholesky.h"
 
 namespace tiepoint {
 

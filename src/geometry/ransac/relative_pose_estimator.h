@@ -1,10 +1,10 @@
 // The estimator (see ransac.h) of second_from_first with a baseline of length 1.
 #pragma once
 
-#include "core/cholesky.h"
 #include "geometry/ransac/correspondences.h"
 #include "geometry/ransac/epipolar_estimators.h"
 #include "geometry/solvers/five_point.h"
+#include "tiepoint/detail/cholesky.h"
 
 namespace tiepoint {
 

@@ -3,8 +3,8 @@
 // `emit(model, is_valid)` for each place in its list of solutions.
 #pragma once
 
-#include "core/lanes.h"
 #include "geometry/solvers/householder.h"
+#include "tiepoint/detail/lanes.h"
 #include "tiepoint/rotation.h"
 
 namespace tiepoint {

@@ -5,9 +5,9 @@
 
 #include <cstddef>
 
-#include "compute/cuda_call.cuh"
-#include "compute/cuda_group.cuh"
-#include "core/integer.h"
+#include "tiepoint/detail/cuda_call.cuh"
+#include "tiepoint/detail/cuda_group.cuh"
+#include "tiepoint/detail/integer.h"
 
 namespace tiepoint::detail {
 

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "core/lanes.h"
+#include "tiepoint/detail/lanes.h"
 
 namespace tiepoint {
 

@@ -3,15 +3,15 @@
 
 #include <cstddef>
 
-#include "compute/cpu_group.h"
-#include "compute/threads.h"
-#include "core/integer.h"
+#include "tiepoint/detail/cpu_group.h"
+#include "tiepoint/detail/integer.h"
+#include "tiepoint/detail/threads.h"
 
 namespace tiepoint {
 
 /// Whether vectorised code takes its AVX2 path. The environment variable TIEPOINT_SIMD=baseline
 /// turns that off, here and in Highway, so that one machine can test both.
-bool use_avx2();
+TIEPOINT_API bool use_avx2();
 
 namespace detail {
 

@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "compute/kernel.h"
+#include "tiepoint/detail/kernel.h"
 
 namespace tiepoint {
 

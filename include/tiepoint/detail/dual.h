@@ -62,8 +62,16 @@ struct Dual {
   TIEPOINT_INLINE Dual& operator*=(const Dual& other) { return *this = *this * other; }
   TIEPOINT_INLINE Dual& operator/=(const Dual& other) { return *this = *this / other; }
 
-  TIEPOINT_INLINE friend auto operator<(const Dual& a, const Dual& b) { return a.value < b.value; }
-  TIEPOINT_INLINE friend auto operator>(const Dual& a, const Dual& b) { return a.value > b.value; }
+#define TIEPOINT_DUAL_COMPARISON(op)                                      \
+  TIEPOINT_INLINE friend auto operator op(const Dual& a, const Dual& b) { \
+    return a.value op b.value;                                            \
+  }                                                                       \
+  TIEPOINT_INLINE friend auto operator op(const Dual& a, const T& b) { return a.value op b; }
+  TIEPOINT_DUAL_COMPARISON(<)
+  TIEPOINT_DUAL_COMPARISON(<=)
+  TIEPOINT_DUAL_COMPARISON(>)
+  TIEPOINT_DUAL_COMPARISON(>=)
+#undef TIEPOINT_DUAL_COMPARISON
 
   template <class Mask>
   TIEPOINT_INLINE friend Dual select(const Mask& mask, const Dual& if_true, const Dual& if_false) {
@@ -77,6 +85,9 @@ struct Dual {
   }
 
   TIEPOINT_INLINE friend Dual abs(const Dual& a) { return select(a.value < T(0), -a, a); }
+  TIEPOINT_INLINE friend Dual min(const Dual& a, const Dual& b) { return select(b < a, b, a); }
+  TIEPOINT_INLINE friend Dual max(const Dual& a, const Dual& b) { return select(a < b, b, a); }
+  TIEPOINT_INLINE friend Dual floor(const Dual& a) { return Dual(floor(a.value)); }
   TIEPOINT_INLINE friend Dual sqrt(const Dual& a) {
     const T root = sqrt(a.value);
     return a.chain(root, T(0.5) / root);
@@ -88,6 +99,34 @@ struct Dual {
   TIEPOINT_INLINE friend Dual log(const Dual& a) { return a.chain(log(a.value), T(1) / a.value); }
   TIEPOINT_INLINE friend Dual sin(const Dual& a) { return a.chain(sin(a.value), cos(a.value)); }
   TIEPOINT_INLINE friend Dual cos(const Dual& a) { return a.chain(cos(a.value), -sin(a.value)); }
+  TIEPOINT_INLINE friend Dual tan(const Dual& a) {
+    const T tangent = tan(a.value);
+    return a.chain(tangent, T(1) + square(tangent));
+  }
+  TIEPOINT_INLINE friend Dual tanh(const Dual& a) {
+    const T tangent = tanh(a.value);
+    return a.chain(tangent, T(1) - square(tangent));
+  }
+  TIEPOINT_INLINE friend Dual asin(const Dual& a) {
+    return a.chain(asin(a.value), T(1) / sqrt(T(1) - square(a.value)));
+  }
+  TIEPOINT_INLINE friend Dual acos(const Dual& a) {
+    return a.chain(acos(a.value), T(-1) / sqrt(T(1) - square(a.value)));
+  }
+  TIEPOINT_INLINE friend Dual atan(const Dual& a) {
+    return a.chain(atan(a.value), T(1) / (T(1) + square(a.value)));
+  }
+  TIEPOINT_INLINE friend Dual pow(const Dual& base, const T& power) {
+    return base.chain(pow(base.value, power),
+                      select(power == T(0), T(0), power * pow(base.value, power - T(1))));
+  }
+  /// A base that is not positive has no derivative by the power, and counts as having zero.
+  TIEPOINT_INLINE friend Dual pow(const Dual& base, const Dual& power) {
+    Dual result = pow(base, power.value);
+    result.derivatives +=
+        power.derivatives * (result.value * log(select(base.value > T(0), base.value, T(1))));
+    return result;
+  }
   TIEPOINT_INLINE friend Dual atan2(const Dual& y, const Dual& x) {
     return {atan2(y.value, x.value), (y.derivatives * x.value - x.derivatives * y.value) /
                                          (x.value * x.value + y.value * y.value)};

@@ -1,8 +1,9 @@
 // A scalar type that holds several values and works on all at once in SIMD registers.
 //
 // Lanes are built on the compiler's vector extension, not on intrinsics, so the same templates take
-// the instruction set of whichever function they are inlined into (see compute/cpu_launch.h). Their
-// width is fixed by the kernel, not by the machine, so sums keep their order everywhere.
+// the instruction set of whichever function they are inlined into (see
+// tiepoint/detail/cpu_launch.h). Their width is fixed by the kernel, not by the machine, so sums
+// keep their order everywhere.
 #pragma once
 
 #include <cstdint>
@@ -148,9 +149,17 @@ struct Lanes {
   TIEPOINT_LANES_FUNCTION(log)
   TIEPOINT_LANES_FUNCTION(sin)
   TIEPOINT_LANES_FUNCTION(cos)
+  TIEPOINT_LANES_FUNCTION(tan)
+  TIEPOINT_LANES_FUNCTION(asin)
+  TIEPOINT_LANES_FUNCTION(acos)
+  TIEPOINT_LANES_FUNCTION(atan)
+  TIEPOINT_LANES_FUNCTION(tanh)
 #undef TIEPOINT_LANES_FUNCTION
   TIEPOINT_INLINE friend Lanes atan2(const Lanes& y, const Lanes& x) {
     return generate([&](int i) { return std::atan2(y.values[i], x.values[i]); });
+  }
+  TIEPOINT_INLINE friend Lanes pow(const Lanes& base, const Lanes& power) {
+    return generate([&](int i) { return std::pow(base.values[i], power.values[i]); });
   }
 
   TIEPOINT_INLINE friend T lane(const Lanes& a, int index) { return a.values[index]; }

@@ -17,7 +17,7 @@
 #include <cstddef>
 #include <type_traits>
 
-#include "compute/pack.h"
+#include "tiepoint/detail/pack.h"
 
 namespace tiepoint {
 

@@ -4,14 +4,16 @@
 #include <cstddef>
 #include <functional>
 
+#include "tiepoint/portability.h"
+
 namespace tiepoint {
 
 /// Calls `body(begin, end)` on disjoint ranges that cover [0, count), on the pool's threads, and
 /// rethrows what it throws. A range of `grain` or fewer is not split. How the ranges fall varies
 /// from run to run, so no result may depend on it. Calls may nest; a thread that waits for its own
 /// call takes no other work meanwhile, so locks and per-thread scratch can be held across one.
-void parallel_ranges(std::size_t count, std::size_t grain,
-                     const std::function<void(std::size_t, std::size_t)>& body);
+TIEPOINT_API void parallel_ranges(std::size_t count, std::size_t grain,
+                                  const std::function<void(std::size_t, std::size_t)>& body);
 
 /// Calls `body(i)` for each i in [0, count), in the same way.
 template <class Body>

@@ -8,10 +8,10 @@
 namespace tiepoint {
 
 /// Throws a DeviceError that names `action` unless the status is success.
-void check_cuda(cudaError_t status, const char* action);
+TIEPOINT_API void check_cuda(cudaError_t status, const char* action);
 
 /// Makes a stream's GPU the thread's current one while it lives, and converts to the cudaStream_t.
-class CudaScope {
+class TIEPOINT_API CudaScope {
  public:
   explicit CudaScope(const Stream& stream);
   CudaScope(const CudaScope&) = delete;
