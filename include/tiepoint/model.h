@@ -1,8 +1,10 @@
-// A reconstruction as plain data. Everything refers to everything else by index.
+// A reconstruction as plain data. Everything refers to everything else by index; ids only
+// tie it to COLMAP's files and databases.
 #pragma once
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -20,6 +22,10 @@ struct PosedImage {
   std::uint32_t camera = 0;
   Pose cam_from_world;
   std::vector<Vec2f> keypoints;  ///< Pixels of the image as it is stored.
+  std::uint32_t id = kNoId;
+  /// The keypoints as they were read, if floats cannot hold them. One is written back for as long
+  /// as it rounds to its entry in `keypoints`.
+  std::vector<Vec2d> exact_keypoints{};
 };
 
 /// One sighting of a point.
@@ -40,6 +46,13 @@ struct Model {
   /// The tracks of all points, end to end: point i has [track_starts[i], track_starts[i + 1]).
   std::vector<Observation> observations;
   std::vector<std::uint64_t> track_starts{0};
+
+  /// Unless there is one for each point, the points are numbered from 1 when they are written.
+  std::vector<std::uint64_t> point_ids{};
+  /// To COLMAP each camera is a rig and each image a frame. These give the rig's id by the camera's
+  /// and the frame's by the image's, where the two differ.
+  std::map<std::uint32_t, std::uint32_t> rig_ids{};
+  std::map<std::uint32_t, std::uint32_t> frame_ids{};
 
   [[nodiscard]] std::span<const Observation> track(std::size_t point) const {
     return std::span(observations)

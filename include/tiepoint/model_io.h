@@ -1,23 +1,32 @@
-// Models on disk, in COLMAP's binary form and as point clouds.
+// Models on disk, in COLMAP's forms and as point clouds.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 
 #include "tiepoint/model.h"
 
 namespace tiepoint {
 
-/// Reads cameras.bin, images.bin and points3D.bin. Cameras, images and points come in the order of
-/// their ids, which are not kept, and keypoints are rounded to float. Throws a FileError, or an
-/// InputError that names the file and the record.
+enum class ModelFormat : std::uint8_t { kBinary, kText };
+
+/// The form of the model in a folder: binary, where it holds both. Throws a FileError if it holds
+/// none.
+TIEPOINT_API ModelFormat model_format(const std::filesystem::path& folder);
+
+/// Reads cameras, images and points3D, with rigs and frames if they are there. Things come in the
+/// order of their ids. Throws a FileError, or an InputError that names the file and the record; so
+/// it does for what a Model cannot hold, such as a rig of several cameras.
 TIEPOINT_API Model read_model(const std::filesystem::path& folder);
 
-/// Writes those three files, with each index i as the id i + 1, and creates the folder if need be.
-/// A file that is there is replaced in one step. So are rigs.bin and frames.bin, from which COLMAP
-/// would take the old poses: each camera becomes a rig of its own. A rig of several sensors is
-/// never replaced: that throws a FileError. An inconsistent model throws an
-/// InputError before anything is written.
-TIEPOINT_API void write_model(const Model& model, const std::filesystem::path& folder);
+/// Writes all five files, each camera as a rig of its own, and creates the folder if need be. None
+/// is replaced before all are on disk. A rig of several sensors is never replaced: that throws a
+/// FileError. An inconsistent model throws an InputError before anything is written.
+///
+/// Ids are kept. What has none, or that of something before it, gets the next above the highest, so
+/// in a model without ids index i gets i + 1.
+TIEPOINT_API void write_model(const Model& model, const std::filesystem::path& folder,
+                              ModelFormat format = ModelFormat::kBinary);
 
 /// Writes the coloured points as binary PLY, in single precision.
 TIEPOINT_API void write_ply(const Model& model, const std::filesystem::path& path);

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "tiepoint/device.h"
+#include "tiepoint/export.h"
 #include "tiepoint/model.h"
 
 namespace tiepoint {
@@ -31,6 +32,9 @@ struct ReconstructOptions {
   // output folder stays as it was, and reconstruct() throws the same exception.
   std::function<void(const Progress&)> on_progress;    ///< About ten times a second.
   std::function<void(const std::string&)> on_message;  ///< The device chosen, each file skipped.
+
+  /// The largest model is also exported in each of these, to `out`/3dgs or `out`/nerfstudio.
+  std::vector<ExportFormat> exports{};
 };
 
 /// A photo that is in no model.

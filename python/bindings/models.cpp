@@ -17,10 +17,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// COLMAP's, in the order of CameraModel.
-constexpr std::array<std::string_view, 5> kModelNames{"SIMPLE_PINHOLE", "PINHOLE", "SIMPLE_RADIAL",
-                                                      "RADIAL", "OPENCV"};
-
 nb::object python_class(const char* name) {
   return nb::module_::import_("tiepoint._model").attr(name);
 }
@@ -99,12 +95,12 @@ Camera to_camera(const char* name, nb::handle camera) {
             .c_str());
   }
   const std::string model = nb::str(camera.attr("model")).c_str();
-  const auto* found = std::ranges::find(kModelNames, model);
-  if (found == kModelNames.end()) {
+  const auto* found = std::ranges::find(kCameraModelNames, model);
+  if (found == kCameraModelNames.end()) {
     throw InputError(fmt::format("{}: expected one of the models {}, got {}", name,
-                                 fmt::join(kModelNames, ", "), model));
+                                 fmt::join(kCameraModelNames, ", "), model));
   }
-  Camera result{static_cast<CameraModel>(found - kModelNames.begin())};
+  Camera result{static_cast<CameraModel>(found - kCameraModelNames.begin())};
   std::vector<double> parameters;
   if (!nb::try_cast(camera.attr("width"), result.width) ||
       !nb::try_cast(camera.attr("height"), result.height) ||
@@ -131,9 +127,9 @@ nb::object from_model(const Model& model) {
   for (const Camera& camera : model.cameras) {
     const auto* first = camera.parameters.begin();
     const std::vector<double> parameters(first, first + parameter_count(camera.model));
-    cameras.append(python_class("Camera")(std::string(kModelNames[static_cast<int>(camera.model)]),
-                                          camera.width, camera.height,
-                                          nb::tuple(nb::cast(parameters))));
+    cameras.append(
+        python_class("Camera")(std::string(kCameraModelNames[static_cast<int>(camera.model)]),
+                               camera.width, camera.height, nb::tuple(nb::cast(parameters))));
   }
   for (const PosedImage& image : model.images) {
     images.append(python_class("PosedImage")(
@@ -158,7 +154,8 @@ void bind_models(nb::module_& module) {
         return from_model(without_gil([&] { return read_model(folder); }));
       },
       "folder"_a);
-  module.def("write_model", write<write_model>, "model"_a, "folder"_a);
+  module.def("write_model", write<[](const Model& m, const fs::path& p) { write_model(m, p); }>,
+             "model"_a, "folder"_a);
   module.def("write_ply", write<write_ply>, "model"_a, "path"_a);
 }
 

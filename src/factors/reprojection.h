@@ -1,8 +1,8 @@
 // The factor that ties a point to the pixel at which a view sees it.
 #pragma once
 
-#include "geometry/lens.h"
 #include "graph/factor.h"
+#include "tiepoint/lens.h"
 
 namespace tiepoint {
 

@@ -6,7 +6,7 @@
 
 #include "core/random.h"
 #include "factors/bundle_adjustment.h"
-#include "geometry/lens.h"
+#include "tiepoint/lens.h"
 
 namespace tiepoint {
 

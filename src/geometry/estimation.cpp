@@ -26,7 +26,7 @@ void check(const EstimationOptions& options) {
 }
 
 void check(const Camera& camera, std::string_view name) {
-  if (camera.model > CameraModel::kOpenCv) {
+  if (static_cast<int>(camera.model) >= kCameraModels) {
     fail("{} has the unknown model {}", name, static_cast<int>(camera.model));
   }
   for (int i = 0; i < parameter_count(camera.model); ++i) {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <limits>
 
-#include "geometry/lens.h"
 #include "geometry/test_scenes.h"
 #include "testing/support.h"
 #include "tiepoint/error.h"
+#include "tiepoint/lens.h"
 
 namespace tiepoint {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <cstdint>
 
-#include "geometry/lens.h"
 #include "geometry/ransac/correspondences.h"
+#include "tiepoint/lens.h"
 
 namespace tiepoint {
 
@@ -18,7 +18,8 @@ struct PixelsToBearings {
   Vec3f* bearings;
 
   TIEPOINT_HD void operator()(std::size_t i) const {
-    bearings[i] = bearing(camera, pixels[i]).cast<float>();
+    const auto ray = [&](auto lens) { return lens.bearing(lens.parameters_of(camera), pixels[i]); };
+    bearings[i] = visit_lens(camera.model, ray).cast<float>();
   }
 };
 

@@ -2,9 +2,10 @@
 
 #include <array>
 
-#include "geometry/lens.h"
 #include "geometry/test_scenes.h"
 #include "geometry/triangulation.h"
+#include "tiepoint/error.h"
+#include "tiepoint/lens.h"
 
 namespace tiepoint {
 namespace {
@@ -14,7 +15,7 @@ struct LensCase {
   Vec2d pixel;  ///< Where pycolmap 4.2 projects kPoint.
 };
 constexpr Vec3d kPoint{1.1, -0.7, 2};
-constexpr std::array<LensCase, 5> kLensCases{{
+constexpr std::array<LensCase, kCameraModels> kLensCases{{
     {{CameraModel::kSimplePinhole, 1024, 768, {800, 510, 380}}, {950.000000000, 100.000000000}},
     {{CameraModel::kPinhole, 1024, 768, {800, 820, 510, 380}}, {950.000000000, 93.000000000}},
     {{CameraModel::kSimpleRadial, 1024, 768, {800, 510, 380, -0.12}},
@@ -23,6 +24,23 @@ constexpr std::array<LensCase, 5> kLensCases{{
      {930.739000000, 112.257000000}},
     {{CameraModel::kOpenCv, 1024, 768, {800, 820, 510, 380, -0.12, 0.04, 0.003, -0.007}},
      {924.047000000, 109.421525000}},
+    {{CameraModel::kOpenCvFisheye, 1024, 768, {800, 820, 510, 380, -0.12, 0.04, 0.003, -0.001}},
+     {886.081781609, 134.692110632}},
+    {{CameraModel::kFullOpenCv,
+      1024,
+      768,
+      {800, 820, 510, 380, -0.12, 0.04, 0.003, -0.007, 0.01, 0.02, -0.03, 0.005}},
+     {922.930743162, 110.149628892}},
+    {{CameraModel::kFov, 1024, 768, {800, 820, 510, 380, 0.9}}, {931.502809987, 105.065212576}},
+    {{CameraModel::kSimpleRadialFisheye, 1024, 768, {800, 510, 380, -0.05}},
+     {893.415624748, 136.008238797}},
+    {{CameraModel::kRadialFisheye, 1024, 768, {800, 510, 380, -0.05, 0.01}},
+     {893.849994966, 135.731821385}},
+    {{CameraModel::kThinPrismFisheye,
+      1024,
+      768,
+      {800, 820, 510, 380, -0.12, 0.04, 0.003, -0.007, 0.01, -0.002, 0.004, -0.006}},
+     {881.991051222, 136.016826851}},
 }};
 
 TEST(Lens, ProjectsAsColmapDoes) {
@@ -51,6 +69,58 @@ TEST(Lens, APixelPastTheFoldGetsARayOnItsOwnSide) {
     EXPECT_NEAR(norm(ray), 1, 1e-14);
     EXPECT_GT(ray[0], 0) << x;
   }
+}
+
+TEST(Lens, AFisheyeSeesBehindItself) {
+  for (const LensCase& each : kLensCases) {
+    if (!is_fisheye(each.camera.model)) continue;
+    for (int degrees = 0; degrees <= 110; degrees += 5) {
+      const double angle = degrees * std::numbers::pi / 180;
+      const Vec3d ray{0.6 * sin(angle), -0.8 * sin(angle), cos(angle)};
+      EXPECT_LT(norm(bearing(each.camera, project(each.camera, ray * 3.0)) - ray), 1e-8)
+          << name_of(each.camera.model) << " at " << degrees;
+    }
+  }
+}
+
+/// Along one direction that moves all parameters and the point, against central differences.
+void expect_right_slope(const Camera& camera, const Vec3d& point) {
+  using D = Dual<double, 1>;
+  constexpr double kStep = 1e-6;
+  const auto moved = [&](double by) {
+    Camera other = camera;
+    for (double& parameter : other.parameters) parameter += by;
+    return project(other, point + Vec3d{by, by, by});
+  };
+  const Vec2<D> found = visit_lens(camera.model, [&](auto lens) {
+    auto p = lens.parameters_of(camera).template cast<D>();
+    for (D& parameter : p.entries) parameter.derivatives[0] = 1;
+    return lens.project(
+        p, Vec3<D>{D::input(point[0], 0), D::input(point[1], 0), D::input(point[2], 0)});
+  });
+  const Vec2d expected = (moved(kStep) - moved(-kStep)) / (2 * kStep);
+  for (const int i : {0, 1}) {
+    EXPECT_NEAR(found[i].derivatives[0], expected[i], 1e-4) << name_of(camera.model);
+  }
+}
+
+TEST(Lens, HasDerivativesOnTheAxisAndWithoutDistortion) {
+  for (const LensCase& each : kLensCases) {
+    Camera plain = centred_camera(each.camera.model, 1024, 768, 800);
+    plain.parameters[4] = 0;
+    for (const Vec3d& point : {kPoint, Vec3d{0, 0, 2}, Vec3d{0.0199, 0, 2}, Vec3d{0.0201, 0, 2}}) {
+      expect_right_slope(each.camera, point);
+      expect_right_slope(plain, point);
+    }
+  }
+}
+
+TEST(Lens, KnowsModelsByNameAndId) {
+  EXPECT_EQ(parse_camera_model("opencv_fisheye"), CameraModel::kOpenCvFisheye);
+  EXPECT_EQ(camera_model_of_id(10), CameraModel::kThinPrismFisheye);
+  EXPECT_THROW(parse_camera_model("EUCM"), InputError);
+  EXPECT_THROW(camera_model_of_id(11), InputError);
+  EXPECT_THROW(camera_model_of_id(-1), InputError);
 }
 
 TEST(RayIntersection, FindsThePointFarFromTheOrigin) {

@@ -86,7 +86,8 @@ std::string frames_file(const Model& model) {
 
 }  // namespace
 
-void write_model(const Model& model, const fs::path& folder) {
+void write_model(const Model& model, const fs::path& folder, ModelFormat format) {
+  if (format == ModelFormat::kText) fail("text models cannot be written");
   check_model(model, "cannot write the model to " + folder.string());
   std::vector<FileContent> files;
   files.push_back({folder / "cameras.bin", cameras_file(model)});

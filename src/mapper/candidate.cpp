@@ -4,9 +4,9 @@
 #include <cmath>
 
 #include "geometry/absolute_pose.h"
-#include "geometry/lens.h"
 #include "tiepoint/buffer.h"
 #include "tiepoint/detail/threads.h"
+#include "tiepoint/lens.h"
 
 namespace tiepoint {
 namespace {

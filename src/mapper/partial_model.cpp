@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "geometry/lens.h"
 #include "mapper/distinct.h"
 #include "tiepoint/detail/threads.h"
+#include "tiepoint/lens.h"
 
 namespace tiepoint {
 

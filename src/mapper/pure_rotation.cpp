@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <vector>
 
-#include "geometry/lens.h"
 #include "tiepoint/detail/cholesky.h"
+#include "tiepoint/lens.h"
 
 namespace tiepoint {
 namespace {

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "core/random.h"
-#include "geometry/lens.h"
 #include "scene/verification.h"
+#include "tiepoint/lens.h"
 #include "tiepoint/model.h"
 
 namespace tiepoint {

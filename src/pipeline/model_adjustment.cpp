@@ -1,8 +1,8 @@
 #include "pipeline/model_adjustment.h"
 
 #include "core/fail.h"
-#include "geometry/lens.h"
 #include "tiepoint/detail/threads.h"
+#include "tiepoint/lens.h"
 
 namespace tiepoint {
 namespace {

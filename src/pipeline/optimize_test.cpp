@@ -1,9 +1,9 @@
 #include "tiepoint/optimize.h"
 
 #include "core/random.h"
-#include "geometry/lens.h"
 #include "testing/support.h"
 #include "tiepoint/error.h"
+#include "tiepoint/lens.h"
 #include "tiepoint/model_io.h"
 
 namespace tiepoint {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <vector>
 
-#include "geometry/lens.h"
 #include "tiepoint/buffer.h"
 #include "tiepoint/detail/threads.h"
+#include "tiepoint/lens.h"
 
 namespace tiepoint {
 namespace {

@@ -3,12 +3,12 @@
 #include <cmath>
 
 #include "core/fail.h"
-#include "geometry/lens.h"
 #include "io/exif.h"
 #include "io/jpeg_codec.h"
 #include "io/photo_info.h"
 #include "synthetic/courtyard.h"
 #include "tiepoint/detail/threads.h"
+#include "tiepoint/lens.h"
 
 namespace tiepoint {
 namespace fs = std::filesystem;

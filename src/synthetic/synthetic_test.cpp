@@ -2,13 +2,13 @@
 
 #include <gmock/gmock.h>
 
-#include "geometry/lens.h"
 #include "io/file.h"
 #include "io/manifest.h"
 #include "io/photo_info.h"
 #include "testing/support.h"
 #include "tiepoint/detail/threads.h"
 #include "tiepoint/error.h"
+#include "tiepoint/lens.h"
 #include "tiepoint/photo.h"
 
 namespace tiepoint {
