@@ -1,15 +1,16 @@
 // From photos to verified matches.
 #pragma once
 
+#include "pipeline/feature_stage.h"
 #include "pipeline/monitor.h"
 #include "pipeline/photo_set.h"
-#include "tiepoint/sift.h"
 
 namespace tiepoint {
 
 /// Fills in the capture's keypoints and pairs, and skips the photos that cannot be decoded. Photos
 /// pass through decoding, features, matching with all earlier photos and verification as on an
 /// assembly line, so that all four stages work at once.
-void find_pairs(PhotoSet& photos, const SiftOptions& options, Device device, Monitor& monitor);
+void find_pairs(PhotoSet& photos, const FeatureStageOptions& options, Device device,
+                Monitor& monitor);
 
 }  // namespace tiepoint

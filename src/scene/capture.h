@@ -42,6 +42,10 @@ struct Capture {
   std::vector<CaptureCamera> cameras;
   std::vector<CaptureImage> images;
   std::vector<ImagePair> pairs;  ///< The verified ones, with their inliers alone.
+
+  [[nodiscard]] const CaptureCamera& camera_of(std::uint32_t image) const {
+    return cameras[images[image].camera];
+  }
 };
 
 /// What a tolerance of one pixel becomes in this camera. Past some seven megapixels, more pixels do

@@ -10,8 +10,6 @@
 namespace tiepoint {
 namespace {
 
-constexpr double kMaxErrorPixels = 4;
-
 /// What stays at one pixel of two photos is stamped on them or fixed to the camera: a watermark, a
 /// bonnet, a turntable's backdrop. It would join unrelated photos and bend their geometry. A true
 /// match that does so has no parallax to offer. Only in duplicates do most keypoints stay.
@@ -30,11 +28,10 @@ void drop_stationary_matches(ImagePair& pair, const CaptureImage& first,
 }
 
 TwoViewProblem problem_of(const ImagePair& pair, std::uint32_t first_match,
-                          const std::array<const CaptureCamera*, 2>& cameras) {
+                          const std::array<const CaptureCamera*, 2>& cameras, double pixels) {
   double max_error = 0;
   for (const CaptureCamera* camera : cameras) {
-    max_error +=
-        kMaxErrorPixels * tolerance_scale(camera->guess) / camera->guess.focal_length() / 2;
+    max_error += pixels * tolerance_scale(camera->guess) / camera->guess.focal_length() / 2;
   }
   return {.first = first_match,
           .count = static_cast<std::uint32_t>(pair.matches.size()),
@@ -46,7 +43,8 @@ TwoViewProblem problem_of(const ImagePair& pair, std::uint32_t first_match,
 }  // namespace
 
 void verify_pairs(std::span<ImagePair> pairs, std::span<const CaptureImage> images,
-                  std::span<const CaptureCamera> cameras, const Stream& stream) {
+                  std::span<const CaptureCamera> cameras, const Stream& stream,
+                  const VerificationOptions& options) {
   const auto camera_of = [&](std::uint32_t image) { return &cameras[images[image].camera]; };
   parallel_for(pairs.size(), [&](std::size_t i) {
     drop_stationary_matches(pairs[i], images[pairs[i].images[0]], images[pairs[i].images[1]]);
@@ -54,8 +52,9 @@ void verify_pairs(std::span<ImagePair> pairs, std::span<const CaptureImage> imag
   std::vector<TwoViewProblem> problems;
   std::uint32_t match_count = 0;
   for (const ImagePair& pair : pairs) {
-    problems.push_back(
-        problem_of(pair, match_count, {camera_of(pair.images[0]), camera_of(pair.images[1])}));
+    problems.push_back(problem_of(pair, match_count,
+                                  {camera_of(pair.images[0]), camera_of(pair.images[1])},
+                                  options.max_error));
     match_count += problems.back().count;
   }
 
@@ -73,8 +72,8 @@ void verify_pairs(std::span<ImagePair> pairs, std::span<const CaptureImage> imag
     return to_device(bearings, stream);
   };
   Buffer<std::uint8_t> mask(match_count, stream);
-  const auto geometries =
-      verify_two_views(problems, bearings_on(0), bearings_on(1), {}, mask, stream);
+  const auto geometries = verify_two_views(problems, bearings_on(0), bearings_on(1),
+                                           {.min_inliers = options.min_inliers}, mask, stream);
   const auto is_inlier = to_host(mask);
 
   parallel_for(pairs.size(), [&](std::size_t i) {

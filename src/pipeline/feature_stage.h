@@ -1,0 +1,57 @@
+// From photos to features.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <span>
+
+#include "pipeline/line.h"
+#include "pipeline/monitor.h"
+#include "pipeline/photo_set.h"
+#include "tiepoint/features.h"
+#include "tiepoint/photo.h"
+
+namespace tiepoint {
+
+struct FeatureStageOptions {
+  int max_features = 8192;
+  int max_side = 0;  ///< A larger photo is scaled down to it first; 0 is no limit.
+  // Masks have their photo's size, and no keypoint lies where one is black. Either may be empty.
+  std::filesystem::path mask_folder{};  ///< Holds a/b.jpg.png or a/b.png for the photo a/b.jpg.
+  std::filesystem::path common_mask{};
+};
+
+struct DecodedPhoto {
+  std::uint32_t image = 0;
+  Photo photo;  ///< Without pixels if it is skipped.
+  Photo mask;
+};
+
+/// Two stations of an assembly line. Decoding takes many photos at once. Describing takes one, and
+/// is parallel inside, so there is one pyramid in memory however many cores there are. A photo's
+/// features depend on nothing but itself. One that cannot be used is skipped in the PhotoSet.
+class FeatureStage {
+ public:
+  FeatureStage(PhotoSet& photos, FeatureStageOptions options, Device device, Monitor& monitor);
+
+  /// The start of a line, which takes the images in the order of the list.
+  tbb::filter<void, DecodedPhoto> decoding(std::span<const std::uint32_t> images);
+
+  /// On stream(), in pixels of the stored photo. For one thread at a time.
+  Features describe(const DecodedPhoto& decoded);
+
+  [[nodiscard]] const Stream& stream() const { return stream_; }
+
+ private:
+  DecodedPhoto decode(std::uint32_t image);
+  Photo read_mask(std::uint32_t image, const Photo& photo);
+  Features find_features(const DecodedPhoto& decoded);
+
+  PhotoSet& photos_;
+  FeatureStageOptions options_;
+  Monitor& monitor_;
+  Stream stream_;
+  Photo common_mask_;
+};
+
+}  // namespace tiepoint
