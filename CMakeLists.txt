@@ -41,6 +41,7 @@ tiepoint_module(compute   LINKS tiepoint_core TBB::tbb hwy::hwy)
 tiepoint_module(image     LINKS tiepoint_compute)
 tiepoint_module(features  LINKS tiepoint_image)
 tiepoint_module(matching  LINKS tiepoint_compute)
+tiepoint_module(boxes     LINKS tiepoint_compute)
 tiepoint_module(graph     LINKS tiepoint_compute)
 tiepoint_module(geometry  LINKS tiepoint_compute)
 tiepoint_module(scene     LINKS tiepoint_geometry)
@@ -52,6 +53,10 @@ tiepoint_module(synthetic LINKS tiepoint_io)
 tiepoint_module(pipeline  LINKS tiepoint_features tiepoint_matching tiepoint_mapper tiepoint_io
                 TEST_LINKS tiepoint_synthetic)
 target_link_libraries(tiepoint_graph PRIVATE Eigen3::Eigen)
+# Both devices must round alike, to keep the same boxes.
+target_compile_options(tiepoint_boxes PRIVATE
+  $<$<COMPILE_LANG_AND_ID:CXX,GNU,Clang,AppleClang>:-ffp-contract=off>
+  $<$<COMPILE_LANGUAGE:CUDA>:--fmad=false>)
 tiepoint_library()
 
 add_subdirectory(cli)

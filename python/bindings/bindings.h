@@ -9,6 +9,7 @@
 
 namespace tiepoint::python {
 
+void bind_boxes(nb::module_& module);
 void bind_descriptor_store(nb::module_& module);
 void bind_estimation(nb::module_& module);
 void bind_features(nb::module_& module);

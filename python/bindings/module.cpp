@@ -36,6 +36,7 @@ nb::object from_file_name(const std::string& text) {
 NB_MODULE(_core, module) {
   module.attr("version") = TIEPOINT_VERSION;
   nb::register_exception_translator(translate);
+  bind_boxes(module);
   bind_descriptor_store(module);
   bind_estimation(module);
   bind_features(module);

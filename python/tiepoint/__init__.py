@@ -5,6 +5,7 @@ in the same framework.
 """
 
 from tiepoint import _core
+from tiepoint._boxes import Kept, box_iou, nms, nms_fixed
 from tiepoint._descriptor_store import DescriptorStore
 from tiepoint._descriptors import DescriptorSet
 from tiepoint._errors import DeviceError, Error, FileError, InputError, ReconstructionError
@@ -41,12 +42,14 @@ __all__ = [
     "FileError",
     "Guide",
     "InputError",
+    "Kept",
     "Matches",
     "Model",
     "Neighbours",
     "PosedImage",
     "Progress",
     "ReconstructionError",
+    "box_iou",
     "estimate_absolute_pose",
     "estimate_fundamental",
     "estimate_homography",
@@ -55,6 +58,8 @@ __all__ = [
     "match_pairs",
     "nearest",
     "nearest_pairs",
+    "nms",
+    "nms_fixed",
     "read_image",
     "read_model",
     "reconstruct",

@@ -31,6 +31,10 @@ class NumPy:
         """A row-major copy, made on the current stream."""
         return np.ascontiguousarray(array, dtype)
 
+    def empty(self, beside: Any, shape: tuple[int, ...], dtype: str) -> Array:
+        """A new array on the device of another."""
+        return np.empty(shape, dtype)
+
     def adopt(self, result: Any) -> Array:
         """A result of the extension as an array that shares its memory."""
         return np.asarray(result)
@@ -50,6 +54,9 @@ class PyTorch:
 
     def pack(self, array: Any, dtype: str) -> Array:
         return array.detach().to(getattr(self._torch, dtype)).contiguous()
+
+    def empty(self, beside: Any, shape: tuple[int, ...], dtype: str) -> Array:
+        return self._torch.empty(shape, dtype=getattr(self._torch, dtype), device=beside.device)
 
     def adopt(self, result: Any) -> Array:
         return self._from_capsule(result.__dlpack__())
@@ -72,6 +79,10 @@ class CuPy:
     def pack(self, array: Any, dtype: str) -> Array:
         with array.device:
             return self._cupy.ascontiguousarray(array, dtype)
+
+    def empty(self, beside: Any, shape: tuple[int, ...], dtype: str) -> Array:
+        with beside.device:
+            return self._cupy.empty(shape, dtype)
 
     def wrap(
         self, address: int, size: int, owner: object, device: int, shape: list[int], dtype: str
