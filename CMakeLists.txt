@@ -50,7 +50,8 @@ tiepoint_module(mapper    LINKS tiepoint_scene tiepoint_factors)
 tiepoint_module(io        LINKS tiepoint_scene tiepoint_image PkgConfig::exif
                                 JPEG::JPEG PNG::PNG nlohmann_json::nlohmann_json)
 tiepoint_module(synthetic LINKS tiepoint_io)
-tiepoint_module(pipeline  LINKS tiepoint_features tiepoint_matching tiepoint_mapper tiepoint_io
+tiepoint_module(exports   LINKS tiepoint_io)
+tiepoint_module(pipeline  LINKS tiepoint_features tiepoint_matching tiepoint_mapper tiepoint_exports
                 TEST_LINKS tiepoint_synthetic)
 target_link_libraries(tiepoint_graph PRIVATE Eigen3::Eigen)
 # Both devices must round alike, to keep the same boxes.

@@ -77,7 +77,16 @@ int run(int argc, char** argv) {
   command->add_option("OUT", out, "Folder for sparse/0, points.ply and summary.json")->required();
   add_machine_options(*command, options.device, options.threads);
   command->add_option("--max-features", options.max_features, "The most features in one photo");
-  command->callback([&] { print_result(reconstruct_on_console(photos, out, options), out); });
+  std::vector<std::string> exports;
+  command
+      ->add_option("--export", exports, "Also write OUT/3dgs or OUT/nerfstudio, ready to train on")
+      ->check(CLI::IsMember({"3dgs", "nerfstudio"}))
+      ->allow_extra_args(false)
+      ->delimiter(',');
+  command->callback([&] {
+    for (const std::string& name : exports) options.exports.push_back(parse_export_format(name));
+    print_result(reconstruct_on_console(photos, out, options), out);
+  });
 
   std::string in;
   OptimizeOptions fit;

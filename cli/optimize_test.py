@@ -223,18 +223,25 @@ def test_adjusts_a_colmap_model_as_colmap_does_and_keeps_its_ids(tmp_path):
     assert robust["initial_cost"] < summary["initial_cost"] / 2
 
 
+def test_a_text_model_stays_text_and_is_not_hidden_behind_a_binary_one(tmp_path):
+    (text := tmp_path / "text").mkdir()
+    write_colmap_model(tmp_path / "binary").write_text(text)
+    assert "another format" in run(text, tmp_path / "binary").stderr
+    summary = optimize(text, text)
+    assert {path.suffix for path in text.iterdir()} == {".txt"}
+    assert summary["final_cost"] == pytest.approx(colmap_cost(pycolmap.Reconstruction(text)), 1e-4)
+
+
 def test_refuses_what_it_cannot_honour(tmp_path):
     rigs, plain, graph, out = (tmp_path / name for name in ("rigs", "plain", "graph", "out"))
     write_colmap_model(rigs, cameras_in_rig=2)
-    write_colmap_model(single := tmp_path / "single")
     write_colmap_model(plain)
     (plain / "rigs.bin").unlink()
     (plain / "frames.bin").unlink()
     graph.write_text(PLANAR)
     for arguments, cause in (
         ((rigs, out), "has a rig of 2 sensors, which is not supported"),
-        ((single, rigs), "has a rig of 2 sensors, which would be lost"),
-        ((plain, rigs), "holds another model's rigs.bin"),
+        ((plain, rigs), "has a rig of 2 sensors, which would be lost"),
         ((plain, graph), "it is not a folder"),
         ((graph, plain), "it is not a regular file"),
         ((tmp_path / "missing", out), "No such file"),

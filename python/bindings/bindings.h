@@ -14,13 +14,16 @@ void bind_descriptor_store(nb::module_& module);
 void bind_estimation(nb::module_& module);
 void bind_features(nb::module_& module);
 void bind_matching(nb::module_& module);
+void bind_model_tools(nb::module_& module);
 void bind_models(nb::module_& module);
 void bind_reconstruction(nb::module_& module);
 
 /// From a tiepoint.Camera; `name` is the argument's.
 Camera to_camera(const char* name, nb::handle camera);
+nb::object from_camera(const Camera& camera);
 
-/// As a tiepoint.Model.
+/// From and as a tiepoint.Model.
+Model to_model(nb::handle source);
 nb::object from_model(const Model& model);
 
 /// [R | t].

@@ -1,11 +1,12 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
-#include <array>
 #include <limits>
 
 #include "bindings.h"
@@ -35,11 +36,34 @@ template <class T, class Scalar>
 std::vector<T> take_whole_field(nb::handle owner, const char* name,
                                 std::initializer_list<std::ptrdiff_t> shape) {
   constexpr std::int64_t kMost = std::numeric_limits<Scalar>::max();
+  // If they are not narrowed, the library finds those that are out of range.
+  if (Call().take(name, owner.attr(name)).array.dtype() == nb::dtype<Scalar>()) {
+    return take_field<T, Scalar>(owner, name, shape);
+  }
   for (const std::int64_t value : take_field<std::int64_t, std::int64_t>(owner, name, shape)) {
     if (value < 0 || value > kMost) {
       throw InputError(fmt::format("{}: expected values from 0 to {}, got {}", name, kMost, value));
     }
   }
+  return take_field<T, Scalar>(owner, name, shape);
+}
+
+std::uint32_t take_id(nb::handle owner) {
+  std::optional<std::uint32_t> id;
+  if (!nb::try_cast(owner.attr("id"), id)) {
+    throw InputError(fmt::format("id of {}: expected None, or an integer from 0 to below 2**32",
+                                 nb::repr(owner).c_str()));
+  }
+  return id.value_or(kNoId);
+}
+
+nb::object give_id(std::uint32_t id) { return id == kNoId ? nb::none() : nb::cast(id); }
+
+/// Empty for None.
+template <class T, class Scalar>
+std::vector<T> take_optional_field(nb::handle owner, const char* name,
+                                   std::initializer_list<std::ptrdiff_t> shape) {
+  if (owner.attr(name).is_none()) return {};
   return take_field<T, Scalar>(owner, name, shape);
 }
 
@@ -62,8 +86,12 @@ PosedImage to_image(nb::handle image) {
   return {name,
           camera,
           {Rotation::from_matrix(rotation), matrix.col(3)},
-          take_field<Vec2f, float>(image, "keypoints", {kAny, 2})};
+          take_field<Vec2f, float>(image, "keypoints", {kAny, 2}),
+          take_id(image),
+          take_optional_field<Vec2d, double>(image, "exact_keypoints", {kAny, 2})};
 }
+
+}  // namespace
 
 Model to_model(nb::handle source) {
   Model model;
@@ -77,16 +105,13 @@ Model to_model(nb::handle source) {
   model.observations =
       take_whole_field<Observation, std::int32_t>(source, "observations", {kAny, 2});
   model.track_starts = take_field<std::uint64_t, std::int64_t>(source, "track_starts", {kAny});
+  model.point_ids = take_optional_field<std::uint64_t, std::int64_t>(source, "point_ids", {kAny});
+  if (!nb::try_cast(source.attr("rig_ids"), model.rig_ids) ||
+      !nb::try_cast(source.attr("frame_ids"), model.frame_ids)) {
+    throw InputError("rig_ids and frame_ids: expected dicts from ids to ids");
+  }
   return model;
 }
-
-template <auto Write>
-void write(nb::handle source, const fs::path& path) {
-  const Model model = to_model(source);
-  without_gil([&] { Write(model, path); });
-}
-
-}  // namespace
 
 Camera to_camera(const char* name, nb::handle camera) {
   if (!nb::isinstance(camera, python_class("Camera"))) {
@@ -111,7 +136,15 @@ Camera to_camera(const char* name, nb::handle camera) {
                     parameter_count(result.model), nb::repr(camera).c_str()));
   }
   std::ranges::copy(parameters, result.parameters.begin());
+  result.id = take_id(camera);
   return result;
+}
+
+nb::object from_camera(const Camera& camera) {
+  const auto* first = camera.parameters.begin();
+  const std::vector<double> parameters(first, first + parameter_count(camera.model));
+  return python_class("Camera")(std::string(name_of(camera.model)), camera.width, camera.height,
+                                nb::tuple(nb::cast(parameters)), give_id(camera.id));
 }
 
 Matrix<double, 3, 4> to_matrix(const Pose& pose) {
@@ -124,18 +157,14 @@ Matrix<double, 3, 4> to_matrix(const Pose& pose) {
 nb::object from_model(const Model& model) {
   const Call call;
   nb::list cameras, images;
-  for (const Camera& camera : model.cameras) {
-    const auto* first = camera.parameters.begin();
-    const std::vector<double> parameters(first, first + parameter_count(camera.model));
-    cameras.append(
-        python_class("Camera")(std::string(kCameraModelNames[static_cast<int>(camera.model)]),
-                               camera.width, camera.height, nb::tuple(nb::cast(parameters))));
-  }
+  for (const Camera& camera : model.cameras) cameras.append(from_camera(camera));
   for (const PosedImage& image : model.images) {
+    const std::vector<Vec2d>& exact = image.exact_keypoints;
     images.append(python_class("PosedImage")(
         from_file_name(image.name), image.camera,
         call.give_copy<double>(to_matrix(image.cam_from_world).entries, {3, 4}),
-        call.give_copy<float>(image.keypoints, {image.keypoints.size(), 2})));
+        call.give_copy<float>(image.keypoints, {image.keypoints.size(), 2}), give_id(image.id),
+        exact.empty() ? nb::none() : call.give_copy<double>(exact, {exact.size(), 2})));
   }
   const std::size_t count = model.points.size();
   return python_class("Model")(
@@ -143,7 +172,11 @@ nb::object from_model(const Model& model) {
       call.give_copy<std::uint8_t>(model.colors, {count, 3}),
       call.give_copy<float>(model.errors, {count}),
       call.give_copy<std::int32_t>(model.observations, {model.observations.size(), 2}),
-      call.give_copy<std::int64_t>(model.track_starts, {count + 1}));
+      call.give_copy<std::int64_t>(model.track_starts, {count + 1}),
+      model.point_ids.empty()
+          ? nb::none()
+          : call.give_copy<std::int64_t>(model.point_ids, {model.point_ids.size()}),
+      model.rig_ids, model.frame_ids);
 }
 
 void bind_models(nb::module_& module) {
@@ -154,9 +187,21 @@ void bind_models(nb::module_& module) {
         return from_model(without_gil([&] { return read_model(folder); }));
       },
       "folder"_a);
-  module.def("write_model", write<[](const Model& m, const fs::path& p) { write_model(m, p); }>,
-             "model"_a, "folder"_a);
-  module.def("write_ply", write<write_ply>, "model"_a, "path"_a);
+  module.def(
+      "write_model",
+      [](nb::handle source, const fs::path& folder, bool text) {
+        const Model model = to_model(source);
+        without_gil(
+            [&] { write_model(model, folder, text ? ModelFormat::kText : ModelFormat::kBinary); });
+      },
+      "model"_a, "folder"_a, "text"_a);
+  module.def(
+      "write_ply",
+      [](nb::handle source, const fs::path& path) {
+        const Model model = to_model(source);
+        without_gil([&] { write_ply(model, path); });
+      },
+      "model"_a, "path"_a);
 }
 
 }  // namespace tiepoint::python

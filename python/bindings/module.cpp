@@ -41,6 +41,7 @@ NB_MODULE(_core, module) {
   bind_estimation(module);
   bind_features(module);
   bind_matching(module);
+  bind_model_tools(module);
   bind_models(module);
   bind_reconstruction(module);
 }

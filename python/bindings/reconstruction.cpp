@@ -2,6 +2,7 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
 
 #include "bindings.h"
 #include "tiepoint/reconstruct.h"
@@ -15,12 +16,14 @@ namespace fs = std::filesystem;
 /// Returns the largest model, and the name and reason of each photo that is in none.
 std::pair<nb::object, nb::list> run_reconstruction(const fs::path& photos, const fs::path& out,
                                                    const std::string& device, int threads,
-                                                   int max_features, nb::handle on_progress,
-                                                   nb::handle on_message) {
+                                                   int max_features,
+                                                   const std::vector<std::string>& exports,
+                                                   nb::handle on_progress, nb::handle on_message) {
   ReconstructOptions options;
   options.device = device;
   options.threads = threads;
   options.max_features = max_features;
+  for (const std::string& name : exports) options.exports.push_back(parse_export_format(name));
   options.on_progress = [&](const Progress& progress) {
     const nb::gil_scoped_acquire held;
     check_signals();
@@ -50,7 +53,7 @@ nb::object render(const fs::path& folder, int images, int width, int height, std
 void bind_reconstruction(nb::module_& module) {
   using namespace nb::literals;
   module.def("reconstruct", run_reconstruction, "photos"_a, "out"_a, "device"_a, "threads"_a,
-             "max_features"_a, "on_progress"_a, "on_message"_a);
+             "max_features"_a, "exports"_a, "on_progress"_a, "on_message"_a);
   module.def("render_scene", render, "folder"_a, "images"_a, "width"_a, "height"_a, "seed"_a,
              "exif"_a);
 }

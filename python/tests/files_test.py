@@ -87,16 +87,46 @@ def test_colmap_opens_what_we_write(tmp_path, folder):
         image.cam_from_world[:, 3] *= 2
     model.write(tmp_path / folder)
     reread = pycolmap.Reconstruction(tmp_path / folder)
-    assert sorted(reread.images) == [1, 2, 3, 4, 5]
+    assert sorted(reread.images) == [1, 3, 4, 5, 6]
     assert_same_model(model, reread)
 
 
-def test_a_rig_of_several_cameras_is_not_written_over(tmp_path):
+@pytest.mark.parametrize("text_in", [False, True])
+@pytest.mark.parametrize("text_out", [False, True])
+def test_conversion_keeps_every_id_and_digit(theirs, tmp_path, text_in, text_out):
+    (folder := tmp_path / "in").mkdir()
+    (theirs.write_text if text_in else theirs.write)(folder)
+    tp.read_model(folder).write(tmp_path / "out", text=text_out)
+    found = pycolmap.Reconstruction(tmp_path / "out")
+    assert len(list((tmp_path / "out").glob("*.txt" if text_out else "*.bin"))) == 5
+    assert dict(found.rigs) == dict(theirs.rigs)
+    assert dict(found.cameras) == dict(theirs.cameras)
+    assert set(found.frames) == set(theirs.frames)
+    assert {i: (p.xyz.tolist(), p.error) for i, p in found.points3D.items()} == {
+        i: (p.xyz.tolist(), p.error) for i, p in theirs.points3D.items()
+    }
+    for image_id, image in theirs.images.items():
+        assert found.images[image_id].points2D == image.points2D
+
+
+@pytest.mark.usefixtures("theirs")
+def test_points_can_be_dropped_without_a_thought_for_their_ids(tmp_path):
+    model = tp.read_model(tmp_path)
+    model.points, model.colors, model.errors = model.points[:9], model.colors[:9], model.errors[:9]
+    model.track_starts = model.track_starts[:10]
+    model.observations = model.observations[: model.track_starts[-1]]
+    model.write(tmp_path)
+    assert sorted(pycolmap.Reconstruction(tmp_path).points3D) == list(range(1, 10))
+
+
+def test_a_rig_of_several_cameras_is_not_written_over(scene, tmp_path):
     options = pycolmap.SyntheticDatasetOptions(num_rigs=2, num_cameras_per_rig=2, num_points3D=9)
     pycolmap.synthesize_dataset(options).write(tmp_path)
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    with pytest.raises(tp.InputError, match="rig of 2 sensors"):
+        tp.read_model(tmp_path)
     with pytest.raises(tp.FileError, match="rig of 2 sensors"):
-        tp.read_model(tmp_path).write(tmp_path)
+        scene[1].write(tmp_path)
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 

@@ -27,6 +27,7 @@ from tiepoint._matching import (
     nearest_pairs,
 )
 from tiepoint._model import Camera, Model, PosedImage, read_model
+from tiepoint._model_tools import adjust_model, export_model, undistort
 from tiepoint._reconstruction import Progress, reconstruct, render_scene
 
 __version__: str = _core.version
@@ -49,11 +50,13 @@ __all__ = [
     "PosedImage",
     "Progress",
     "ReconstructionError",
+    "adjust_model",
     "box_iou",
     "estimate_absolute_pose",
     "estimate_fundamental",
     "estimate_homography",
     "estimate_relative_pose",
+    "export_model",
     "match",
     "match_pairs",
     "nearest",
@@ -65,4 +68,5 @@ __all__ = [
     "reconstruct",
     "render_scene",
     "sift",
+    "undistort",
 ]

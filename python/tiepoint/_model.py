@@ -2,15 +2,28 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, TypeAlias, cast
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from tiepoint import _core
 
 PathLike: TypeAlias = str | os.PathLike[str]
+CameraModel: TypeAlias = Literal[
+    "SIMPLE_PINHOLE",
+    "PINHOLE",
+    "SIMPLE_RADIAL",
+    "RADIAL",
+    "OPENCV",
+    "OPENCV_FISHEYE",
+    "FULL_OPENCV",
+    "FOV",
+    "SIMPLE_RADIAL_FISHEYE",
+    "RADIAL_FISHEYE",
+    "THIN_PRISM_FISHEYE",
+]
 
 
 @dataclass(slots=True)
@@ -19,17 +32,34 @@ class Camera:
 
     The parameters of each model:
 
-        SIMPLE_PINHOLE  f, cx, cy
-        PINHOLE         fx, fy, cx, cy
-        SIMPLE_RADIAL   f, cx, cy, k
-        RADIAL          f, cx, cy, k1, k2
-        OPENCV          fx, fy, cx, cy, k1, k2, p1, p2
+        SIMPLE_PINHOLE         f, cx, cy
+        PINHOLE                fx, fy, cx, cy
+        SIMPLE_RADIAL          f, cx, cy, k
+        RADIAL                 f, cx, cy, k1, k2
+        OPENCV                 fx, fy, cx, cy, k1, k2, p1, p2
+        OPENCV_FISHEYE         fx, fy, cx, cy, k1, k2, k3, k4
+        FULL_OPENCV            fx, fy, cx, cy, k1, k2, p1, p2, k3, k4, k5, k6
+        FOV                    fx, fy, cx, cy, omega
+        SIMPLE_RADIAL_FISHEYE  f, cx, cy, k
+        RADIAL_FISHEYE         f, cx, cy, k1, k2
+        THIN_PRISM_FISHEYE     fx, fy, cx, cy, k1, k2, p1, p2, k3, k4, sx1, sy1
+
+    `id` is its id in COLMAP's files, if it has one. Comparisons ignore it.
     """
 
-    model: Literal["SIMPLE_PINHOLE", "PINHOLE", "SIMPLE_RADIAL", "RADIAL", "OPENCV"]
+    model: CameraModel
     width: int
     height: int
     parameters: Sequence[float]
+    id: int | None = field(default=None, compare=False)
+
+    def project(self, points: ArrayLike) -> NDArray[np.float64]:
+        """The pixels, (N, 2), of points in the camera's frame, (N, 3)."""
+        return cast(NDArray[np.float64], _core.project(self, np.asarray(points)))
+
+    def bearings(self, pixels: ArrayLike) -> NDArray[np.float64]:
+        """The unit rays, (N, 3), that project to pixels, (N, 2)."""
+        return cast(NDArray[np.float64], _core.bearings(self, np.asarray(pixels)))
 
 
 @dataclass(slots=True, eq=False)
@@ -41,12 +71,17 @@ class PosedImage:
         camera: An index into `Model.cameras`.
         cam_from_world: [R | t], (3, 4). In the camera, x is right, y down and z forward.
         keypoints: (N, 2), in pixels of the image as it is stored.
+        id: In COLMAP's files, if it has one.
+        exact_keypoints: The keypoints as they were read, if float32 cannot hold them. One is
+            written back for as long as it rounds to its entry in `keypoints`.
     """
 
     name: str
     camera: int
     cam_from_world: NDArray[np.float64]
     keypoints: NDArray[np.float32]
+    id: int | None = None
+    exact_keypoints: NDArray[np.float64] | None = None
 
     @property
     def center(self) -> NDArray[np.float64]:
@@ -67,6 +102,9 @@ class Model:
         errors: (P,): each point's mean reprojection error in pixels.
         observations: (M, 2): an image and one of its keypoints, track after track.
         track_starts: (P + 1,): where each point's observations begin.
+        point_ids: (P,). If there is not one for each point, they are written numbered from 1.
+        rig_ids: The id of each camera's rig by the camera's own, where the two differ.
+        frame_ids: The same for the frames of images.
     """
 
     cameras: list[Camera]
@@ -76,14 +114,21 @@ class Model:
     errors: NDArray[np.float32]
     observations: NDArray[np.int32]
     track_starts: NDArray[np.int64]
+    point_ids: NDArray[np.int64] | None = None
+    rig_ids: dict[int, int] = field(default_factory=dict)
+    frame_ids: dict[int, int] = field(default_factory=dict)
 
     def track(self, point: int) -> NDArray[np.int32]:
         """The observations of one point."""
         return self.observations[self.track_starts[:-1][point] : self.track_starts[1:][point]]
 
-    def write(self, folder: PathLike) -> None:
-        """Writes COLMAP's binary files, replacing any that are there. Index i gets the id i + 1."""
-        _core.write_model(self, folder)
+    def write(self, folder: PathLike, *, text: bool = False) -> None:
+        """Writes COLMAP's binary or text files, replacing any that are there.
+
+        Ids are kept. What has none, or that of something before it, gets the next above the
+        highest, so in a model without ids index i gets i + 1.
+        """
+        _core.write_model(self, folder, bool(text))
 
     def write_ply(self, path: PathLike) -> None:
         """Writes the coloured points as binary PLY."""
@@ -97,5 +142,5 @@ class Model:
 
 
 def read_model(folder: PathLike) -> Model:
-    """Reads a binary COLMAP model, such as OUT/sparse/0. Things come in the order of their ids."""
+    """Reads a binary or text COLMAP model, such as OUT/sparse/0, in the order of its ids."""
     return cast(Model, _core.read_model(folder))

@@ -1,12 +1,13 @@
 """Photos to a model, and photos to try it on."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
 from tiepoint import _core
 from tiepoint._model import Model, PathLike
+from tiepoint._model_tools import ExportFormat
 from tiepoint._options import whole
 
 
@@ -36,6 +37,7 @@ def reconstruct(
     device: str = "auto",
     threads: int = 0,
     max_features: int = 8192,
+    export: ExportFormat | Sequence[ExportFormat] = (),
     progress: Callable[[Progress], object] | None = None,
 ) -> Model:
     """Reconstructs the photos below a folder, and returns the largest model.
@@ -50,6 +52,7 @@ def reconstruct(
         device: "auto", "cpu", "cuda" or "cuda:N".
         threads: At most so many CPU threads work; 0 is one for each core.
         max_features: For each photo.
+        export: "3dgs", "nerfstudio" or both: a folder of that name in `out`, ready to train on.
         progress: Called on this thread about ten times a second. What it raises stops the work.
 
     Raises:
@@ -62,8 +65,9 @@ def reconstruct(
 
     log = logging.getLogger("tiepoint")
     threads, max_features = whole("threads", threads), whole("max_features", max_features)
+    exports: list[str] = [export] if isinstance(export, str) else list(export)
     model, left_out = _core.reconstruct(
-        photos, out, str(device), threads, max_features, report, log.info
+        photos, out, str(device), threads, max_features, exports, report, log.info
     )
     for name, reason in left_out:
         log.warning("left out %s: %s", name, reason)

@@ -2,10 +2,10 @@
 #pragma once
 
 #include <bit>
+#include <cstring>
 #include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 #include "core/fail.h"
 #include "io/file.h"
@@ -25,22 +25,19 @@ class RecordReader {
   explicit RecordReader(const std::filesystem::path& path)
       : name_(path.string()), bytes_(read_file(path)) {}
 
-  /// Returns what `read_record()` gives for each record, which has at least `least_bytes`.
+  /// Calls `read_record()` for each record, which has at least `least_bytes`.
   template <class ReadRecord>
-  auto read_all(std::size_t least_bytes, const ReadRecord& read_record) {
+  void read_all(std::size_t least_bytes, const ReadRecord& read_record) {
     const std::size_t count = take_count(least_bytes);
-    std::vector<decltype(read_record())> records;
-    records.reserve(count);
-    for (record_ = 1; record_ <= count; ++record_) records.push_back(read_record());
+    for (record_ = 1; record_ <= count; ++record_) read_record();
     record_ = 0;
     if (!rest().empty()) refuse("{} bytes follow the last record", rest().size());
-    return records;
   }
 
   template <class T>
   T take() {
     T value;
-    take_bytes(sizeof(T)).copy(reinterpret_cast<char*>(&value), sizeof(T));
+    std::memcpy(&value, take_bytes(sizeof(T)).data(), sizeof(T));
     return value;
   }
 
@@ -63,15 +60,11 @@ class RecordReader {
 
   /// Valid as long as the reader is.
   std::string_view take_bytes(std::size_t count) {
-    if (count > rest().size()) refuse("the file is cut off");
+    if (count > bytes_left()) refuse("the file is cut off");
     return {bytes_.data() + std::exchange(at_, at_ + count), count};
   }
 
-  /// How many bytes have been taken.
-  [[nodiscard]] std::size_t offset() const { return at_; }
-
-  /// Gives up the whole file's bytes.
-  [[nodiscard]] std::string release() && { return std::move(bytes_); }
+  [[nodiscard]] std::size_t bytes_left() const { return bytes_.size() - at_; }
 
   template <class... Args>
   [[noreturn]] void refuse(fmt::format_string<Args...> cause, Args&&... args) const {

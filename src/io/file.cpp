@@ -1,11 +1,10 @@
 #include "io/file.h"
 
 #include <cerrno>
-#include <random>
 #include <system_error>
-#include <vector>
 
 #include "core/fail.h"
+#include "io/file_batch.h"
 
 namespace tiepoint {
 namespace fs = std::filesystem;
@@ -45,47 +44,10 @@ std::string read_file(const fs::path& path) {
   return file.head(file.size());
 }
 
-void write_files(std::span<const FileContent> files) {
-  std::vector<fs::path> drafts;
-  std::error_code error;
-  const auto check = [&](const fs::path& path) {
-    if (!error) return;
-    std::error_code ignored;
-    for (const fs::path& draft : drafts) fs::remove(draft, ignored);
-    fail<FileError>("cannot write {}: {}", path.string(), error.message());
-  };
-  std::vector<fs::path> targets;
-  for (const FileContent& file : files) {
-    targets.push_back(fs::weakly_canonical(file.path, error));  // A link leads to the new content.
-    std::error_code absent;
-    if (!file.path.has_filename() || fs::is_directory(targets.back(), absent)) {
-      error = std::make_error_code(std::errc::is_a_directory);
-    }
-    check(file.path);
-  }
-  for (std::size_t i = 0; i < files.size(); ++i) {
-    const fs::path folder = targets[i].parent_path();
-    if (!folder.empty()) fs::create_directories(folder, error);
-    check(files[i].path);
-    drafts.push_back(folder / fmt::format(".draft-{:x}", std::random_device()()));
-    std::ofstream stream(drafts.back(), std::ios::binary);
-    std::error_code absent;
-    const fs::file_status old = fs::status(targets[i], absent);
-    if (fs::exists(old)) fs::permissions(drafts.back(), old.permissions(), absent);
-    stream << files[i].bytes;
-    stream.close();
-    if (!stream) error = last_error();
-    check(files[i].path);
-  }
-  for (std::size_t i = 0; i < files.size(); ++i) {
-    fs::rename(drafts[i], targets[i], error);
-    check(files[i].path);
-  }
-}
-
-void write_file(const fs::path& path, std::string bytes) {
-  const FileContent file{path, std::move(bytes)};
-  write_files({&file, 1});
+void write_file(const fs::path& path, const std::string& bytes) {
+  FileBatch batch;
+  batch.add(path, bytes);
+  batch.commit();
 }
 
 }  // namespace tiepoint

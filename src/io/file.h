@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <filesystem>
 #include <fstream>
-#include <span>
 #include <string>
 
 namespace tiepoint {
@@ -32,15 +31,7 @@ class InputFile {
 
 std::string read_file(const std::filesystem::path& path);
 
-struct FileContent {
-  std::filesystem::path path;
-  std::string bytes;
-};
-
-/// Creates or replaces files, and creates the folders above them. Each is replaced in one step, and
-/// none before all are on disk, so a full disk leaves the old ones as they were.
-void write_files(std::span<const FileContent> files);
-
-void write_file(const std::filesystem::path& path, std::string bytes);
+/// Creates or replaces a file in one step, and creates the folders above it. See FileBatch.
+void write_file(const std::filesystem::path& path, const std::string& bytes);
 
 }  // namespace tiepoint

@@ -202,7 +202,8 @@ Photo decode_jpeg(InputFile& file, int channels, int shrink) {
   return JpegReader(file).decode(channels, shrink);
 }
 
-std::string encode_jpeg(const Photo& photo, int quality, std::string_view exif) {
+std::string encode_jpeg(const Photo& photo, int quality, std::string_view exif,
+                        bool keeps_color_detail) {
   const std::string segment = std::string(kExifPrefix).append(exif);
   JpegErrors errors;
   jpeg_compress_struct codec{};
@@ -218,6 +219,7 @@ std::string encode_jpeg(const Photo& photo, int quality, std::string_view exif) 
     codec.in_color_space = photo.channels == 1 ? JCS_GRAYSCALE : JCS_RGB;
     jpeg_set_defaults(&codec);
     jpeg_set_quality(&codec, quality, TRUE);
+    if (keeps_color_detail) codec.comp_info[0].h_samp_factor = codec.comp_info[0].v_samp_factor = 1;
     jpeg_start_compress(&codec, TRUE);
     if (!exif.empty()) {
       jpeg_write_marker(&codec, JPEG_APP0 + 1, reinterpret_cast<const JOCTET*>(segment.data()),

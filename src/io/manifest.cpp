@@ -50,7 +50,7 @@ Manifest read_manifest(const fs::path& path) {
 void write_manifest(const Manifest& manifest, const fs::path& path) {
   std::string lines;
   for (const auto& [name, hash] : manifest) lines += fmt::format("{:016x} {}\n", hash, name);
-  write_file(path, std::move(lines));
+  write_file(path, lines);
 }
 
 bool is_unchanged(const Manifest& manifest, const fs::path& folder, const std::string& name) {

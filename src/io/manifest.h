@@ -11,6 +11,9 @@ namespace tiepoint {
 /// A hash of each file, by its name below some folder.
 using Manifest = std::map<std::string, std::uint64_t>;
 
+/// Its name in the folder that a reconstruction wrote.
+inline constexpr const char* kManifest = ".tiepoint-manifest";
+
 /// Tells accidents and edits apart from the original; it is no defence against forgery.
 std::uint64_t hash_file(const std::filesystem::path& path);
 

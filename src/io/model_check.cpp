@@ -13,15 +13,6 @@ bool all_finite(const Numbers& numbers) {
   return std::ranges::all_of(numbers, [](auto number) { return std::isfinite(number); });
 }
 
-void check_cameras(const Model& model, std::string_view context) {
-  for (std::size_t i = 0; i < model.cameras.size(); ++i) {
-    const Camera& camera = model.cameras[i];
-    if (camera.width <= 0 || camera.height <= 0 || !all_finite(camera.parameters)) {
-      fail("{}: camera {} needs a positive size and finite parameters", context, i);
-    }
-  }
-}
-
 void check_images(const Model& model, std::string_view context) {
   for (const PosedImage& image : model.images) {
     const auto& [rotation, translation] = image.cam_from_world;
@@ -73,8 +64,20 @@ void check_points(const Model& model, std::string_view context) {
 
 }  // namespace
 
+void check_camera(const Camera& camera, std::string_view context) {
+  if (static_cast<int>(camera.model) >= kCameraModels) {
+    fail("{}: the camera model {} is unknown", context, static_cast<int>(camera.model));
+  }
+  if (camera.width <= 0 || camera.height <= 0 || !all_finite(camera.parameters)) {
+    fail("{}: a camera needs a positive size and finite parameters", context);
+  }
+}
+
 void check_model(const Model& model, std::string_view context) {
-  check_cameras(model, context);
+  for (std::size_t i = 0; i < model.cameras.size(); ++i) {
+    const Camera& camera = model.cameras[i];
+    check_camera(camera, fmt::format("{}, camera {}", context, camera.id == kNoId ? i : camera.id));
+  }
   check_images(model, context);
   check_points(model, context);
 }

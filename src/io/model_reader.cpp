@@ -1,148 +1,301 @@
 #include <algorithm>
-#include <array>
-#include <cstring>
-#include <limits>
 #include <unordered_map>
 
-#include "io/bytes.h"
 #include "io/model_check.h"
-#include "tiepoint/model_io.h"
+#include "io/model_files.h"
+#include "io/model_points.h"
+#include "io/model_sources.h"
+#include "tiepoint/detail/threads.h"
 
 namespace tiepoint {
 namespace fs = std::filesystem;
 namespace {
 
-using IndexOfId = std::unordered_map<std::uint32_t, std::uint32_t>;
+using Id = std::uint32_t;
+using IndexOfId = std::unordered_map<Id, std::uint32_t>;
 
-template <class Id, class Value>
-void sort_by_id(std::vector<std::pair<Id, Value>>& records, const RecordReader& file) {
-  constexpr auto kId = &std::pair<Id, Value>::first;
-  if (!std::ranges::is_sorted(records, {}, kId)) std::ranges::sort(records, {}, kId);
-  const auto twice = std::ranges::adjacent_find(records, {}, kId);
-  if (twice != records.end()) file.refuse("two records have the id {}", twice->first);
+bool is_there(const fs::path& path) {
+  std::error_code ignored;
+  return fs::exists(path, ignored);
 }
 
-/// Moves the records into `values`, by rising id.
-template <class Value>
-IndexOfId index_records(std::vector<std::pair<std::uint32_t, Value>> records,
-                        const RecordReader& file, std::vector<Value>& values) {
-  sort_by_id(records, file);
-  IndexOfId index_of_id;
-  for (auto& [id, value] : records) {
-    index_of_id.emplace(id, values.size());
-    values.push_back(std::move(value));
+/// Calls `read(source)` with the right source for the file.
+template <class Read>
+void with_source(const fs::path& folder, std::string_view part, ModelFormat format,
+                 const Read& read) {
+  const fs::path path = model_file(folder, part, format);
+  if (format == ModelFormat::kBinary) {
+    BinarySource file(path);
+    read(file);
+  } else {
+    TextSource file(path);
+    read(file);
   }
+}
+
+template <class T, class Source>
+T take(Source& file, std::string_view what) {
+  return file.template take<T>(what);
+}
+
+template <class Source>
+Vec3d take_vector(Source& file, std::string_view what) {
+  return {take<double>(file, what), take<double>(file, what), take<double>(file, what)};
+}
+
+/// A quaternion that was rounded for print is mended; one that is further off is no rotation.
+template <class Source>
+Pose take_pose(Source& file) {
+  Pose pose{{take<double>(file, "the pose"), take_vector(file, "the pose")},
+            take_vector(file, "the pose")};
+  const double length = sqrt(square(pose.rotation.w) + squared_norm(pose.rotation.v));
+  if (abs(length - 1) > 1e-12 && abs(length - 1) < 0.02) {
+    pose.rotation = {pose.rotation.w / length, pose.rotation.v / length};
+  }
+  return pose;
+}
+
+[[noreturn]] void refuse_twice(const fs::path& path, std::uint64_t id) {
+  fail("cannot read {}: two records have the id {}", path.string(), id);
+}
+
+template <class Thing>
+void sort_by_id(std::vector<Thing>& things, const fs::path& path) {
+  std::ranges::sort(things, {}, &Thing::id);
+  const auto twice = std::ranges::adjacent_find(things, {}, &Thing::id);
+  if (twice != things.end()) refuse_twice(path, twice->id);
+}
+
+template <class Thing>
+IndexOfId index_by_id(const std::vector<Thing>& things) {
+  IndexOfId index_of_id;
+  for (const Thing& thing : things) index_of_id.emplace(thing.id, index_of_id.size());
   return index_of_id;
 }
 
-CameraModel take_camera_model(RecordReader& file) {
-  constexpr std::uint32_t kSupported = static_cast<int>(CameraModel::kOpenCv) + 1;
-  constexpr std::array kOthers{"OPENCV_FISHEYE",        "FULL_OPENCV",    "FOV",
-                               "SIMPLE_RADIAL_FISHEYE", "RADIAL_FISHEYE", "THIN_PRISM_FISHEYE"};
-  const auto id = file.take<std::uint32_t>();
-  if (id < kSupported) return static_cast<CameraModel>(id);
-  file.refuse("camera model {} is not supported; undistort the images first",
-              id - kSupported < kOthers.size() ? kOthers[id - kSupported] : std::to_string(id));
-}
-
-IndexOfId read_cameras(const fs::path& path, Model& model) {
-  RecordReader file(path);
-  const auto take_side = [&] {
-    const auto side = file.take<std::uint64_t>();
-    if (side > std::numeric_limits<int>::max()) file.refuse("a side of {} pixels", side);
-    return static_cast<int>(side);
-  };
-  const auto take_camera = [&] {
-    const auto id = file.take<std::uint32_t>();
-    Camera camera{take_camera_model(file), take_side(), take_side()};
-    for (int i = 0; i < parameter_count(camera.model); ++i) {
-      camera.parameters[i] = file.take<double>();
+template <class Source>
+Camera take_camera(Source& file) {
+  Camera camera{.id = take<Id>(file, "the camera's id")};
+  try {
+    camera.model = file.take_model();
+  } catch (const InputError& error) {
+    // The source's own errors have said where they are.
+    if (std::string_view(error.what()).starts_with("cannot read")) throw;
+    file.refuse(error.what());
+  }
+  for (int* side : {&camera.width, &camera.height}) {
+    const auto pixels = take<std::uint64_t>(file, "the image's size");
+    if (pixels > std::numeric_limits<int>::max()) {
+      file.refuse(fmt::format("a side of {} pixels", pixels));
     }
-    return std::pair(id, camera);
-  };
-  return index_records(file.read_all(24, take_camera), file, model.cameras);
+    *side = static_cast<int>(pixels);
+  }
+  for (int i = 0; i < parameter_count(camera.model); ++i) {
+    camera.parameters[i] = take<double>(file, "the camera");
+  }
+  return camera;
 }
 
-IndexOfId read_images(const fs::path& path, const IndexOfId& cameras, Model& model) {
-  RecordReader file(path);
-  const auto take_image = [&] {
-    const auto id = file.take<std::uint32_t>();
-    PosedImage image;
-    image.cam_from_world = {{file.take<double>(), file.take<Vec3d>()}, file.take<Vec3d>()};
-    const auto camera = file.take<std::uint32_t>();
-    if (!cameras.contains(camera)) file.refuse("cameras.bin has no camera {}", camera);
+template <class Source>
+void take_images(Source& file, const IndexOfId& cameras, std::vector<PosedImage>& images) {
+  std::vector<Vec2d> exact;
+  file.read_records(73, [&] {
+    PosedImage& image = images.emplace_back();
+    image.id = take<Id>(file, "the image's id");
+    image.cam_from_world = take_pose(file);
+    const Id camera = take<Id>(file, "the camera's id");
+    if (!cameras.contains(camera)) file.refuse(fmt::format("the model has no camera {}", camera));
     image.camera = cameras.at(camera);
-    image.name = file.take_text();
-    image.keypoints.resize(file.take_count(24));
-    for (Vec2f& keypoint : image.keypoints) {
-      keypoint = file.take<Vec2d>().cast<float>();
-      file.take<std::uint64_t>();  // Its point, which the tracks give again.
+    image.name = file.take_name();
+    if (!file.find_keypoints()) return;
+    exact.clear();
+    file.read_list(24, [&] {
+      exact.push_back({take<double>(file, "a keypoint"), take<double>(file, "a keypoint")});
+      file.skip_point_id();  // The tracks give it again.
+    });
+    image.keypoints.resize(exact.size());
+    bool is_rounded = false;
+    for (std::size_t i = 0; i < exact.size(); ++i) {
+      image.keypoints[i] = exact[i].cast<float>();
+      is_rounded |= image.keypoints[i][0] != exact[i][0] || image.keypoints[i][1] != exact[i][1];
     }
-    return std::pair(id, std::move(image));
-  };
-  return index_records(file.read_all(73, take_image), file, model.images);
-}
-
-void read_points(const fs::path& path, const IndexOfId& images, Model& model) {
-  struct Point {
-    Vec3d position;
-    Color color;
-    float error;
-    std::string_view track;
-  };
-  RecordReader file(path);
-  auto points = file.read_all(51, [&] {
-    const auto id = file.take<std::uint64_t>();
-    return std::pair(
-        id, Point{file.take<Vec3d>(), file.take<Color>(), static_cast<float>(file.take<double>()),
-                  file.take_bytes(file.take_count(sizeof(Observation)) * sizeof(Observation))});
+    if (is_rounded) image.exact_keypoints = exact;
   });
-  sort_by_id(points, file);
-  for (const auto& [id, point] : points) {
-    model.points.push_back(point.position);
-    model.colors.push_back(point.color);
-    model.errors.push_back(point.error);
-    for (std::size_t at = 0; at < point.track.size(); at += sizeof(Observation)) {
-      Observation seen;
-      std::memcpy(&seen, &point.track[at], sizeof(seen));
-      const auto image = images.find(seen.image);
-      if (image == images.end()) {
-        file.refuse("point {} is seen by image {}, which images.bin lacks", id, seen.image);
-      }
-      model.observations.push_back({image->second, seen.keypoint});
-    }
-    model.track_starts.push_back(model.observations.size());
-  }
 }
 
-void check_is_binary_model(const fs::path& folder) {
-  const auto has = [&](const char* name) {
-    std::error_code ignored;
-    return fs::exists(folder / name, ignored);
-  };
-  if (has("cameras.bin")) return;
-  if (has("cameras.txt")) {
-    fail(
-        "{} holds a text model, which is not supported; convert it with "
-        "`colmap model_converter --output_type BIN`",
-        folder.string());
+/// In the file's order, and with the ids of images in the tracks.
+template <class Source>
+void take_points(Source& file, Model& model) {
+  // Pages that are never touched cost nothing.
+  const std::size_t likely = file.bytes_left() / 64;
+  model.point_ids.reserve(likely);
+  model.points.reserve(likely);
+  model.track_starts.reserve(likely);
+  model.observations.reserve(file.bytes_left() / sizeof(Observation));
+  const auto take_channel = [&] { return take<std::uint8_t>(file, "the colour"); };
+  file.read_records(51, [&] {
+    model.point_ids.push_back(take<std::uint64_t>(file, "the point's id"));
+    model.points.push_back(take_vector(file, "the point"));
+    model.colors.push_back({take_channel(), take_channel(), take_channel()});
+    model.errors.push_back(static_cast<float>(file.take_error()));
+    file.read_list(sizeof(Observation), [&] {
+      model.observations.push_back({take<Id>(file, "the track"), take<Id>(file, "the track")});
+    });
+    model.track_starts.push_back(model.observations.size());
+  });
+}
+
+void sort_points(Model& model, const fs::path& path) {
+  if (!std::ranges::is_sorted(model.point_ids)) {
+    std::vector<std::pair<std::uint64_t, std::size_t>> order(model.points.size());
+    for (std::size_t i = 0; i < order.size(); ++i) order[i] = {model.point_ids[i], i};
+    std::ranges::sort(order);
+    std::vector<std::size_t> indices(order.size());
+    for (std::size_t i = 0; i < order.size(); ++i) indices[i] = order[i].second;
+    select_points(model, indices);
   }
-  for (const char* below : {"0", "sparse/0"}) {
-    if (has(below)) {
-      fail<FileError>("{} holds no model; try {}", folder.string(), (folder / below).string());
+  const auto twice = std::ranges::adjacent_find(model.point_ids);
+  if (twice != model.point_ids.end()) refuse_twice(path, *twice);
+}
+
+void index_tracks(Model& model, const IndexOfId& images, const fs::path& path) {
+  const auto index_track = [&](std::size_t point) {
+    for (std::size_t i = model.track_starts[point]; i < model.track_starts[point + 1]; ++i) {
+      std::uint32_t& image = model.observations[i].image;
+      const auto found = images.find(image);
+      if (found == images.end()) {
+        fail("cannot read {}: point {} is seen by image {}, which the model lacks", path.string(),
+             model.point_ids[point], image);
+      }
+      image = found->second;
     }
-  }
+  };
+  parallel_for(model.points.size(), index_track, 4096);
+}
+
+/// Each rig's id, by that of its one camera. `refuse_rig(cause)` must throw.
+template <class Source, class RefuseRig>
+std::map<Id, Id> take_rigs(Source& file, const RefuseRig& refuse_rig) {
+  std::map<Id, Id> rig_ids;
+  file.read_records(8, [&] {
+    const Id id = take<Id>(file, "the rig's id");
+    const Id sensors = take<Id>(file, "the rig");
+    if (sensors == 0) return;
+    if (sensors > 1) refuse_rig(fmt::format("a rig of {} sensors", sensors));
+    if (!file.take_is_camera()) refuse_rig("a rig whose sensor is no camera");
+    if (!rig_ids.emplace(take<Id>(file, "the rig"), id).second)
+      refuse_rig("two rigs of one camera");
+  });
+  return rig_ids;
+}
+
+bool is_same_pose(const Pose& a, const Pose& b) {
+  constexpr double kRounding = 1e-4;
+  return norm((a.rotation * b.rotation.inverse()).v) <= kRounding &&
+         norm(a.translation - b.translation) <= kRounding * (1 + norm(a.translation));
+}
+
+/// A tool that knows nothing of frames leaves this file as it was. Those of images that it removed
+/// do no harm, but COLMAP would take the old poses where other readers take the new.
+template <class Source>
+void take_frames(Source& file, const IndexOfId& images, Model& model) {
+  file.read_records(68, [&] {
+    const Id id = take<Id>(file, "the frame's id");
+    take<Id>(file, "the rig's id");
+    const Pose pose = take_pose(file);
+    if (take<Id>(file, "the frame") != 1 || !file.take_is_camera()) {
+      file.refuse(fmt::format("frame {} is not one image, and rigs are not supported", id));
+    }
+    take<Id>(file, "the frame");
+    const auto image_id = take<std::uint64_t>(file, "the frame");
+    const auto found = image_id < kNoId ? images.find(image_id) : images.end();
+    if (found == images.end()) return;
+    const PosedImage& image = model.images[found->second];
+    if (!is_same_pose(pose, image.cam_from_world)) {
+      file.refuse(fmt::format(
+          "{} has another pose here than among the images; to use that one, remove rigs and frames",
+          image.name));
+    }
+    if (id != image.id) model.frame_ids[image.id] = id;
+  });
+}
+
+void read_rigs(const fs::path& folder, ModelFormat format, Model& model) {
+  const fs::path path = model_file(folder, "rigs", format);
+  if (!is_there(path)) return;
+  with_source(folder, "rigs", format, [&](auto& file) {
+    model.rig_ids = take_rigs(file, [&](const std::string& cause) {
+      fail(
+          "{} has {}, which is not supported; remove rigs and frames to let each image stand alone",
+          path.string(), cause);
+    });
+  });
+  std::erase_if(model.rig_ids, [](const auto& ids) { return ids.first == ids.second; });
 }
 
 }  // namespace
 
+ModelFormat model_format(const fs::path& folder) {
+  const auto count_parts = [&](ModelFormat format) {
+    return std::ranges::count_if(
+        std::array{"cameras", "images", "points3D"},
+        [&](const char* part) { return is_there(model_file(folder, part, format)); });
+  };
+  const auto binary = count_parts(ModelFormat::kBinary);
+  const auto text = count_parts(ModelFormat::kText);
+  if (binary + text > 0) return binary >= text ? ModelFormat::kBinary : ModelFormat::kText;
+  for (const char* below : {"0", "sparse/0", "sparse"}) {
+    if (is_there(folder / below)) {
+      fail<FileError>("{} holds no model; try {}", folder.string(), (folder / below).string());
+    }
+  }
+  fail<FileError>("cannot read a model in {}: {}", folder.string(),
+                  is_there(folder) ? "it holds no cameras.bin and no cameras.txt"
+                                   : "No such file or directory");
+}
+
+std::vector<Camera> read_cameras(const fs::path& folder, ModelFormat format) {
+  std::vector<Camera> cameras;
+  with_source(folder, "cameras", format, [&](auto& file) {
+    file.read_records(24, [&] { cameras.push_back(take_camera(file)); });
+  });
+  sort_by_id(cameras, model_file(folder, "cameras", format));
+  return cameras;
+}
+
+void refuse_to_replace_rigs(const fs::path& folder, ModelFormat format) {
+  const fs::path path = model_file(folder, "rigs", format);
+  if (!is_there(path)) return;
+  with_source(folder, "rigs", format, [&](auto& file) {
+    take_rigs(file, [&](const std::string& cause) {
+      fail<FileError>("{} has {}, which would be lost: write to another folder", path.string(),
+                      cause);
+    });
+  });
+}
+
 Model read_model(const fs::path& folder) {
-  check_is_binary_model(folder);
+  const ModelFormat format = model_format(folder);
   Model model;
-  const IndexOfId cameras = read_cameras(folder / "cameras.bin", model);
-  const IndexOfId images = read_images(folder / "images.bin", cameras, model);
-  read_points(folder / "points3D.bin", images, model);
+  model.cameras = read_cameras(folder, format);
+  read_rigs(folder, format, model);
+  const fs::path points = model_file(folder, "points3D", format);
+  parallel_for(2, [&](std::size_t half) {
+    if (half == 0) {
+      with_source(folder, "images", format,
+                  [&](auto& file) { take_images(file, index_by_id(model.cameras), model.images); });
+      sort_by_id(model.images, model_file(folder, "images", format));
+    } else {
+      with_source(folder, "points3D", format, [&](auto& file) { take_points(file, model); });
+      sort_points(model, points);
+    }
+  });
+  const IndexOfId images = index_by_id(model.images);
+  index_tracks(model, images, points);
   check_model(model, "cannot read the model in " + folder.string());
+  if (is_there(model_file(folder, "frames", format))) {
+    with_source(folder, "frames", format, [&](auto& file) { take_frames(file, images, model); });
+  }
   return model;
 }
 

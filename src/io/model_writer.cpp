@@ -1,118 +1,292 @@
+#include <algorithm>
+#include <charconv>
+#include <cstring>
+#include <numeric>
+
 #include "io/bytes.h"
 #include "io/model_check.h"
-#include "io/rigs.h"
-#include "tiepoint/model_io.h"
+#include "io/model_files.h"
+#include "io/model_ids.h"
+#include "tiepoint/detail/integer.h"
+#include "tiepoint/detail/threads.h"
 
 namespace tiepoint {
 namespace fs = std::filesystem;
 namespace {
 
-constexpr std::int32_t kCameraSensor = 0;
-
-std::uint32_t id_of(std::size_t index) { return static_cast<std::uint32_t>(index + 1); }
-
-/// A count, then each record as `append_record(bytes, index)` gives it.
-template <class AppendRecord>
-std::string records(std::uint64_t count, const AppendRecord& append_record) {
-  std::string bytes;
-  append_bytes(bytes, count);
-  for (std::size_t i = 0; i < count; ++i) append_record(bytes, i);
-  return bytes;
-}
-
-void append_pose(std::string& bytes, const Pose& pose) {
-  append_bytes(bytes, pose.rotation.w, pose.rotation.v, pose.translation);
-}
-
-std::string cameras_file(const Model& model) {
-  return records(model.cameras.size(), [&](std::string& bytes, std::size_t i) {
-    const Camera& camera = model.cameras[i];
-    append_bytes(bytes, id_of(i), static_cast<std::int32_t>(camera.model),
-                 std::int64_t{camera.width}, std::int64_t{camera.height});
-    for (int k = 0; k < parameter_count(camera.model); ++k) {
-      append_bytes(bytes, camera.parameters[k]);
-    }
-  });
-}
-
-std::string images_file(const Model& model) {
-  constexpr std::uint64_t kNoPoint = ~std::uint64_t{0};
-  std::vector<std::vector<std::uint64_t>> point_ids;
-  point_ids.reserve(model.images.size());
-  for (const PosedImage& image : model.images) {
-    point_ids.emplace_back(image.keypoints.size(), kNoPoint);
+/// Bytes that are written straight into their room.
+class Sink {
+ public:
+  std::string release() && {
+    bytes_.resize(size_);
+    return std::move(bytes_);
   }
-  for (std::size_t point = 0; point < model.points.size(); ++point) {
-    for (const auto [image, keypoint] : model.track(point)) point_ids[image][keypoint] = point + 1;
+
+  /// For at least so many bytes more.
+  char* room(std::size_t count) {
+    if (size_ + count > bytes_.size()) bytes_.resize(max(2 * size_, size_ + count));
+    return &bytes_[size_];
   }
-  return records(model.images.size(), [&](std::string& bytes, std::size_t i) {
-    const PosedImage& image = model.images[i];
-    append_bytes(bytes, id_of(i));
-    append_pose(bytes, image.cam_from_world);
-    append_bytes(bytes, id_of(image.camera));
-    bytes += image.name;
-    append_bytes(bytes, '\0', std::uint64_t{image.keypoints.size()});
-    for (std::size_t k = 0; k < image.keypoints.size(); ++k) {
-      append_bytes(bytes, image.keypoints[k].cast<double>(), point_ids[i][k]);
+
+ protected:
+  void append(const void* bytes, std::size_t count) {
+    std::memcpy(room(count), bytes, count);
+    size_ += count;
+  }
+
+  std::string bytes_;
+  std::size_t size_ = 0;
+};
+
+// The two forms behind one interface, so that each record's layout is written down once.
+
+struct BinarySink : Sink {
+  static constexpr ModelFormat kFormat = ModelFormat::kBinary;
+
+  void open_file(std::string_view /*legend*/, std::uint64_t records) { put(records); }
+  template <Arithmetic... T>
+  void put(T... values) {
+    (append(&values, sizeof(values)), ...);
+  }
+  void put_model(CameraModel model) { put(static_cast<std::int32_t>(model)); }
+  void put_camera_sensor(std::uint32_t id) { put(std::int32_t{0}, id); }
+  void put_name(const std::string& name) { append(name.c_str(), name.size() + 1); }
+  void put_error(float error) { put(double{error}); }
+  void open_list(std::uint64_t items) { put(items); }
+  void end_line() {}
+};
+
+struct TextSink : Sink {
+  static constexpr ModelFormat kFormat = ModelFormat::kText;
+
+  void open_file(std::string_view legend, std::uint64_t /*records*/) {
+    put_word(legend);
+    end_line();
+  }
+  template <Arithmetic... T>
+  void put(T... values) {
+    (put_number(values), ...);
+  }
+  void put_model(CameraModel model) { put_word(name_of(model)); }
+  void put_camera_sensor(std::uint32_t id) {
+    put_word("CAMERA");
+    put(id);
+  }
+  void put_name(const std::string& name) {
+    constexpr std::string_view kBlanks = " \t\r";
+    if (name.find('\n') != std::string::npos || name.find_first_not_of(kBlanks) != 0 ||
+        name.find_last_not_of(kBlanks) != name.size() - 1) {
+      fail("a text model cannot hold the name '{}': rename the image, or write binary", name);
     }
-  });
-}
+    put_word(name);
+  }
+  void put_error(float error) { put(std::isfinite(error) ? error : -1); }
+  void open_list(std::uint64_t /*items*/) {}
+  void end_line() {
+    if (size_ > 0 && bytes_[size_ - 1] == ' ') --size_;
+    append("\n", 1);
+  }
 
-std::string points_file(const Model& model) {
-  return records(model.points.size(), [&](std::string& bytes, std::size_t i) {
-    const auto track = model.track(i);
-    append_bytes(bytes, std::uint64_t{i + 1}, model.points[i], model.colors[i],
-                 double{model.errors[i]}, std::uint64_t{track.size()});
-    for (const auto [image, keypoint] : track) append_bytes(bytes, id_of(image), keypoint);
-  });
-}
+ private:
+  void put_word(std::string_view word) {
+    append(word.data(), word.size());
+    append(" ", 1);
+  }
 
-/// Each rig has one sensor: the camera of the same id.
-std::string rigs_file(const Model& model) {
-  return records(model.cameras.size(), [](std::string& bytes, std::size_t i) {
-    append_bytes(bytes, id_of(i), std::uint32_t{1}, kCameraSensor, id_of(i));
-  });
-}
+  /// With the fewest digits that give the same number back.
+  template <class T>
+  void put_number(T value) {
+    constexpr std::size_t kLongest = 32;
+    char* first = room(kLongest);
+    char* end = std::to_chars(first, first + kLongest - 1, value).ptr;
+    *end = ' ';
+    size_ += end + 1 - first;
+  }
+};
 
-/// Each frame has one datum: the image of the same id.
-std::string frames_file(const Model& model) {
-  return records(model.images.size(), [&](std::string& bytes, std::size_t i) {
-    const std::uint32_t camera = id_of(model.images[i].camera);
-    append_bytes(bytes, id_of(i), camera);
-    append_pose(bytes, model.images[i].cam_from_world);
-    append_bytes(bytes, std::uint32_t{1}, kCameraSensor, camera, std::uint64_t{id_of(i)});
-  });
-}
+template <class Out>
+class ModelWriter {
+ public:
+  ModelWriter(const Model& model, FileBatch& batch, const fs::path& folder)
+      : model_(model), ids_(model), batch_(batch), folder_(folder) {}
+
+  /// Side by side, so that one file's wait for the disk hides another's.
+  void add_all() const {
+    static constexpr std::array kParts{&ModelWriter::add_images, &ModelWriter::add_cameras,
+                                       &ModelWriter::add_points, &ModelWriter::add_rigs,
+                                       &ModelWriter::add_frames};
+    parallel_for(kParts.size(), [&](std::size_t i) { (this->*kParts[i])(); });
+  }
+
+ private:
+  /// Records go by rising id, which some readers count on. `put_record(out, index)` makes one,
+  /// of about `bytes_each`.
+  template <class Id, class PutRecord>
+  void add_file(std::string_view part, std::string_view legend, const std::vector<Id>& ids,
+                std::size_t bytes_each, const PutRecord& put_record) const {
+    std::vector<std::size_t> order(ids.size());
+    std::iota(order.begin(), order.end(), 0);
+    if (!std::ranges::is_sorted(ids)) {
+      std::ranges::sort(order, {}, [&](std::size_t i) { return ids[i]; });
+    }
+    constexpr std::size_t kPieceBytes = std::size_t{1} << 20U;
+    const std::size_t in_piece = divide_up(kPieceBytes, bytes_each);
+    std::vector<std::string> pieces(1 + divide_up(ids.size(), in_piece));
+    parallel_for(pieces.size(), [&](std::size_t piece) {
+      Out out;
+      if (piece == 0) {
+        out.open_file(legend, ids.size());
+      } else {
+        const std::size_t first = (piece - 1) * in_piece;
+        const std::size_t count = min(in_piece, ids.size() - first);
+        out.room(count * bytes_each * 9 / 8);
+        for (std::size_t i = first; i < first + count; ++i) {
+          put_record(out, order[i]);
+          out.end_line();
+        }
+      }
+      pieces[piece] = std::move(out).release();
+    });
+    batch_.add(model_file(folder_, part, Out::kFormat), pieces);
+  }
+
+  static void put_pose(Out& out, const Pose& pose) {
+    const auto& [w, v] = pose.rotation;
+    out.put(w, v[0], v[1], v[2], pose.translation[0], pose.translation[1], pose.translation[2]);
+  }
+
+  void add_cameras() const {
+    add_file("cameras", "# CAMERA_ID MODEL WIDTH HEIGHT PARAMS[]", ids_.cameras, 128,
+             [&](Out& out, std::size_t i) {
+               const Camera& camera = model_.cameras[i];
+               out.put(ids_.cameras[i]);
+               out.put_model(camera.model);
+               out.put(std::int64_t{camera.width}, std::int64_t{camera.height});
+               for (int k = 0; k < parameter_count(camera.model); ++k)
+                 out.put(camera.parameters[k]);
+             });
+  }
+
+  static Vec2d best_keypoint(const PosedImage& image, std::size_t i) {
+    const Vec2f rounded = image.keypoints[i];
+    if (i < image.exact_keypoints.size()) {
+      const Vec2d exact = image.exact_keypoints[i];
+      const Vec2f again = exact.cast<float>();
+      if (again[0] == rounded[0] && again[1] == rounded[1]) return exact;
+    }
+    return rounded.cast<double>();
+  }
+
+  void add_images() const {
+    // Signed, because text has -1 for none, and binary all ones.
+    std::vector<std::vector<std::int64_t>> point_ids(model_.images.size());
+    parallel_for(point_ids.size(), [&](std::size_t i) {
+      point_ids[i].assign(model_.images[i].keypoints.size(), -1);
+    });
+    const auto mark_track = [&](std::size_t point) {
+      for (const auto [image, keypoint] : model_.track(point)) {
+        point_ids[image][keypoint] = static_cast<std::int64_t>(ids_.points[point]);
+      }
+    };
+    parallel_for(model_.points.size(), mark_track, 4096);
+    std::size_t keypoints = 0;
+    for (const auto& each : point_ids) keypoints += each.size();
+    add_file("images",
+             "# IMAGE_ID QW QX QY QZ TX TY TZ CAMERA_ID NAME\n# POINTS2D[] as (X Y POINT3D_ID)",
+             ids_.images, 128 + 24 * keypoints / (point_ids.size() + 1),
+             [&](Out& out, std::size_t i) {
+               const PosedImage& image = model_.images[i];
+               out.put(ids_.images[i]);
+               put_pose(out, image.cam_from_world);
+               out.put(ids_.cameras[image.camera]);
+               out.put_name(image.name);
+               out.end_line();
+               out.open_list(image.keypoints.size());
+               for (std::size_t k = 0; k < image.keypoints.size(); ++k) {
+                 const Vec2d pixel = best_keypoint(image, k);
+                 out.put(pixel[0], pixel[1], point_ids[i][k]);
+               }
+             });
+  }
+
+  void add_points() const {
+    add_file("points3D", "# POINT3D_ID X Y Z R G B ERROR TRACK[] as (IMAGE_ID POINT2D_IDX)",
+             ids_.points, 59 + 8 * model_.observations.size() / (model_.points.size() + 1),
+             [&](Out& out, std::size_t i) {
+               const Vec3d& point = model_.points[i];
+               const auto [red, green, blue] = model_.colors[i];
+               out.put(ids_.points[i], point[0], point[1], point[2], red, green, blue);
+               out.put_error(model_.errors[i]);
+               out.open_list(model_.track(i).size());
+               for (const auto [image, keypoint] : model_.track(i)) {
+                 out.put(ids_.images[image], keypoint);
+               }
+             });
+  }
+
+  void add_rigs() const {
+    add_file("rigs", "# RIG_ID NUM_SENSORS REF_SENSOR_TYPE REF_SENSOR_ID", ids_.rigs, 32,
+             [&](Out& out, std::size_t i) {
+               out.put(ids_.rigs[i], std::uint32_t{1});
+               out.put_camera_sensor(ids_.cameras[i]);
+             });
+  }
+
+  void add_frames() const {
+    add_file("frames",
+             "# FRAME_ID RIG_ID QW QX QY QZ TX TY TZ NUM_DATA_IDS SENSOR_TYPE SENSOR_ID DATA_ID",
+             ids_.frames, 128, [&](Out& out, std::size_t i) {
+               const PosedImage& image = model_.images[i];
+               out.put(ids_.frames[i], ids_.rigs[image.camera]);
+               put_pose(out, image.cam_from_world);
+               out.put(std::uint32_t{1});
+               out.put_camera_sensor(ids_.cameras[image.camera]);
+               out.put(std::uint64_t{ids_.images[i]});
+             });
+  }
+
+  const Model& model_;
+  ModelIds ids_;
+  FileBatch& batch_;
+  const fs::path& folder_;
+};
 
 }  // namespace
 
-void write_model(const Model& model, const fs::path& folder, ModelFormat format) {
-  if (format == ModelFormat::kText) fail("text models cannot be written");
+void add_model(FileBatch& batch, const Model& model, const fs::path& folder, ModelFormat format) {
   check_model(model, "cannot write the model to " + folder.string());
-  std::vector<FileContent> files;
-  files.push_back({folder / "cameras.bin", cameras_file(model)});
-  files.push_back({folder / "images.bin", images_file(model)});
-  files.push_back({folder / "points3D.bin", points_file(model)});
-  std::error_code ignored;
-  refuse_to_replace_rigs(folder / "rigs.bin");
-  if (fs::exists(folder / "rigs.bin", ignored) || fs::exists(folder / "frames.bin", ignored)) {
-    files.push_back({folder / "rigs.bin", rigs_file(model)});
-    files.push_back({folder / "frames.bin", frames_file(model)});
+  refuse_to_replace_rigs(folder, format);
+  if (format == ModelFormat::kBinary) {
+    ModelWriter<BinarySink>(model, batch, folder).add_all();
+  } else {
+    ModelWriter<TextSink>(model, batch, folder).add_all();
   }
-  write_files(files);
+}
+
+void write_model(const Model& model, const fs::path& folder, ModelFormat format) {
+  FileBatch batch;
+  add_model(batch, model, folder, format);
+  batch.commit();
+}
+
+std::string encode_ply(const Model& model, bool with_normals) {
+  std::string bytes = fmt::format(
+      "ply\nformat binary_little_endian 1.0\nelement vertex {}\n"
+      "property float x\nproperty float y\nproperty float z\n{}"
+      "property uchar red\nproperty uchar green\nproperty uchar blue\nend_header\n",
+      model.points.size(),
+      with_normals ? "property float nx\nproperty float ny\nproperty float nz\n" : "");
+  for (std::size_t i = 0; i < model.points.size(); ++i) {
+    append_bytes(bytes, model.points[i].cast<float>());
+    if (with_normals) append_bytes(bytes, Vec3f{});
+    append_bytes(bytes, model.colors[i]);
+  }
+  return bytes;
 }
 
 void write_ply(const Model& model, const fs::path& path) {
   check_model(model, "cannot write " + path.string());
-  std::string bytes = fmt::format(
-      "ply\nformat binary_little_endian 1.0\nelement vertex {}\n"
-      "property float x\nproperty float y\nproperty float z\n"
-      "property uchar red\nproperty uchar green\nproperty uchar blue\nend_header\n",
-      model.points.size());
-  for (std::size_t i = 0; i < model.points.size(); ++i) {
-    append_bytes(bytes, model.points[i].cast<float>(), model.colors[i]);
-  }
-  write_file(path, std::move(bytes));
+  write_file(path, encode_ply(model, false));
 }
 
 }  // namespace tiepoint

@@ -11,7 +11,6 @@ namespace tiepoint {
 namespace fs = std::filesystem;
 namespace {
 
-constexpr const char* kManifest = ".tiepoint-manifest";
 // In the work folder: the manifest of a commit that is under way, and the files that it displaced.
 constexpr const char* kPending = "pending";
 constexpr const char* kEarlier = "earlier";

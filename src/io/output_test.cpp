@@ -3,8 +3,6 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <functional>
-#include <limits>
 #include <thread>
 
 #include "core/random.h"
@@ -12,105 +10,13 @@
 #include "io/output_folder.h"
 #include "testing/support.h"
 #include "tiepoint/error.h"
-#include "tiepoint/model_io.h"
 
 namespace tiepoint {
 namespace {
 
 namespace fs = std::filesystem;
-using ::testing::AllOf;
-using ::testing::EndsWith;
 using ::testing::HasSubstr;
 using ::testing::ThrowsMessage;
-
-Model small_model() {
-  Model model;
-  model.cameras = {{CameraModel::kSimpleRadial, 640, 480, {500, 320, 240, 0.1}},
-                   {CameraModel::kOpenCv, 64, 48, {50, 51, 32, 24, 0.1, 0.2, 0.3, 0.4}}};
-  model.images = {{"a.jpg", 1, {Rotation::exp({0.1, 0.2, 0.3}), {1, 2, 3}}, {{1, 2}, {3, 4}}},
-                  {"sub/é b.jpg", 0, {}, {{5, 6}, {7, 8}, {9, 10}}}};
-  model.points = {{1, 2, 3}, {4, 5, 6}};
-  model.colors = {{1, 2, 3}, {'r', 'g', 'b'}};
-  model.errors = {0.25F, 0.5F};
-  model.observations = {{0, 0}, {1, 2}, {1, 0}, {0, 1}};
-  model.track_starts = {0, 2, 4};
-  return model;
-}
-
-TEST(ModelFiles, SurviveARoundTrip) {
-  const ScratchFolder first, second;
-  write_model(small_model(), first.path());
-  const Model model = read_model(first.path());
-  EXPECT_EQ(model.images[1].name, "sub/é b.jpg");
-  EXPECT_EQ(model.cameras[model.images[0].camera].parameters[7], 0.4);
-  EXPECT_EQ(model.images[0].cam_from_world.translation[2], 3);
-  EXPECT_EQ(model.track(0)[1].keypoint, 2);
-  write_model(model, second.path());
-  EXPECT_EQ(make_manifest(first.path()), make_manifest(second.path()));
-}
-
-TEST(ModelFiles, AnInconsistentModelWritesNothing) {
-  const std::pair<std::function<void(Model&)>, const char*> cases[] = {
-      {[](Model& m) { m.cameras[0].width = 0; }, "camera 0"},
-      {[](Model& m) { m.images[0].camera = 2; }, "a.jpg has camera 2"},
-      {[](Model& m) { m.images[0].cam_from_world.rotation.w = 5; }, "unit quaternion"},
-      {[](Model& m) { m.points[1][0] = std::numeric_limits<double>::infinity(); }, "point 1"},
-      {[](Model& m) { m.colors.pop_back(); }, "1 colors"},
-      {[](Model& m) { m.track_starts[1] = 9; }, "track_starts"},
-      {[](Model& m) { m.observations[0].keypoint = 2; }, "does not exist"},
-      {[](Model& m) { m.observations[0].keypoint = 1; }, "in a track already"}};
-  const ScratchFolder scratch;
-  for (const auto& [spoil, cause] : cases) {
-    Model model = small_model();
-    spoil(model);
-    EXPECT_THAT([&] { write_model(model, scratch.path() / "model"); },
-                ThrowsMessage<InputError>(HasSubstr(cause)));
-  }
-  EXPECT_TRUE(fs::is_empty(scratch.path()));
-}
-
-TEST(ModelFiles, EveryCutIsRefusedAndNoDamagedByteCrashes) {
-  const ScratchFolder scratch;
-  write_model(small_model(), scratch.path());
-  for (const char* name : {"cameras.bin", "images.bin", "points3D.bin"}) {
-    const std::string whole = read_file(scratch.path() / name);
-    const auto rewrite = [&](const std::string& bytes) {
-      fs::remove(scratch.path() / name);  // Replacing a file makes ext4 wait for the disk.
-      write_file(scratch.path() / name, bytes);
-    };
-    for (std::size_t at = 0; at < whole.size(); ++at) {
-      rewrite(whole.substr(0, at));
-      EXPECT_THAT([&] { read_model(scratch.path()); },
-                  ThrowsMessage<InputError>(AllOf(HasSubstr(name), HasSubstr("cut off"))));
-      rewrite(std::string(whole).replace(at, 1, "\x7f"));
-      try {
-        EXPECT_EQ(read_model(scratch.path()).observations.size(), 4);
-      } catch (const InputError& error) {
-        EXPECT_THAT(error.what(), HasSubstr(scratch.path().string()));
-      }
-    }
-    rewrite(whole);
-  }
-}
-
-TEST(ModelFiles, WhatIsNotSupportedIsNamed) {
-  const ScratchFolder scratch;
-  const fs::path folder = scratch.path() / "0";
-  write_model(small_model(), folder);
-  write_file(folder / "cameras.bin", read_file(folder / "cameras.bin").replace(12, 1, "\x05"));
-  EXPECT_THAT([&] { read_model(folder); }, ThrowsMessage<InputError>(HasSubstr("OPENCV_FISHEYE")));
-  fs::rename(folder / "cameras.bin", folder / "cameras.txt");
-  EXPECT_THAT([&] { read_model(folder); }, ThrowsMessage<InputError>(HasSubstr("text model")));
-  EXPECT_THAT([&] { read_model(scratch.path()); }, ThrowsMessage<FileError>(EndsWith("/0")));
-}
-
-TEST(ModelFiles, PlyHasFifteenBytesAPoint) {
-  const ScratchFolder scratch;
-  write_ply(small_model(), scratch.path() / "points.ply");
-  const std::string bytes = read_file(scratch.path() / "points.ply");
-  EXPECT_THAT(bytes, AllOf(HasSubstr("element vertex 2\n"), EndsWith("\xc0\x40rgb")));
-  EXPECT_EQ(bytes.size() - bytes.find("end_header\n"), 11 + 2 * 15);
-}
 
 class Output : public ::testing::Test {
  protected:

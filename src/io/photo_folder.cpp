@@ -7,6 +7,7 @@
 
 #include "core/fail.h"
 #include "io/codec.h"
+#include "io/manifest.h"
 
 namespace tiepoint {
 namespace fs = std::filesystem;
@@ -41,6 +42,12 @@ bool is_photo(const fs::path& path, const std::set<fs::path>& jpeg_stems) {
   }
 }
 
+/// Whether a reconstruction wrote into this folder, as it does its exports.
+bool is_output(const std::string& folder, const Manifest& beside) {
+  const auto entry = beside.lower_bound(folder + '/');
+  return entry != beside.end() && entry->first.starts_with(folder + '/');
+}
+
 void collect(const fs::path& folder, const std::string& prefix, std::set<fs::path>& visited,
              std::vector<std::string>& names) {
   std::set<fs::path> paths;  // In order, so that a folder with two names always gets the same one.
@@ -51,6 +58,7 @@ void collect(const fs::path& folder, const std::string& prefix, std::set<fs::pat
     paths.insert(path);
     if (is_named_as_jpeg(path)) jpeg_stems.insert(path.stem());
   }
+  const Manifest written = read_manifest(folder / kManifest);
   for (const fs::path& path : paths) {
     const std::string name = prefix + path.filename().string();
     std::error_code ignored;
@@ -58,6 +66,7 @@ void collect(const fs::path& folder, const std::string& prefix, std::set<fs::pat
       if (is_photo(path, jpeg_stems)) names.push_back(name);
       continue;
     }
+    if (is_output(path.filename().string(), written)) continue;
     try {
       if (visited.insert(fs::canonical(path)).second) collect(path, name + '/', visited, names);
     } catch (const fs::filesystem_error&) {

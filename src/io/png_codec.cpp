@@ -126,4 +126,21 @@ Photo decode_png(InputFile& file, int channels, int /*shrink*/) {
   return PngReader(file).decode(channels);
 }
 
+std::string encode_png(const Photo& photo) {
+  png_image image{};
+  image.version = PNG_IMAGE_VERSION;
+  image.width = photo.width;
+  image.height = photo.height;
+  image.format = photo.channels == 1 ? PNG_FORMAT_GRAY : PNG_FORMAT_RGB;
+  image.flags = PNG_IMAGE_FLAG_FAST;
+  png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
+  std::string bytes(size, '\0');
+  if (png_image_write_to_memory(&image, bytes.data(), &size, 0, photo.pixels.data(), 0, nullptr) ==
+      0) {
+    fail("cannot encode a PNG: {}", image.message);
+  }
+  bytes.resize(size);
+  return bytes;
+}
+
 }  // namespace tiepoint

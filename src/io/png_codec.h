@@ -10,4 +10,7 @@ PhotoHeader read_png_header(InputFile& file);
 /// Always at full size.
 Photo decode_png(InputFile& file, int channels, int shrink);
 
+/// The bytes of a file, packed for speed.
+std::string encode_png(const Photo& photo);
+
 }  // namespace tiepoint

@@ -44,6 +44,14 @@ std::string_view TextReader::rest_of_line() {
   return line;
 }
 
+std::string_view TextReader::take_rest_of_line() {
+  std::string_view line = rest_.substr(0, rest_.find('\n'));
+  rest_.remove_prefix(line.size());
+  while (!line.empty() && is_blank(line.front())) line.remove_prefix(1);
+  while (!line.empty() && is_blank(line.back())) line.remove_suffix(1);
+  return line;
+}
+
 std::string_view TextReader::take_word(std::string_view what) {
   if (!has_field()) {
     refuse(fmt::format("the {} ends before {} is complete", rest_.empty() ? "file" : "line", what));

@@ -26,6 +26,8 @@ class TextReader {
 
   /// What is left of this line from the next field on, without blanks at its end.
   std::string_view rest_of_line();
+  /// Takes the same, in which # opens no comment.
+  std::string_view take_rest_of_line();
   [[nodiscard]] std::size_t bytes_left() const { return rest_.size(); }
   [[nodiscard]] std::size_t line() const { return line_; }
 

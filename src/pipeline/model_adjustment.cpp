@@ -1,8 +1,10 @@
-#include "pipeline/model_adjustment.h"
+#include "tiepoint/model_adjustment.h"
 
 #include "core/fail.h"
+#include "io/model_check.h"
+#include "pipeline/solve_run.h"
 #include "tiepoint/detail/threads.h"
-#include "tiepoint/lens.h"
+#include "tiepoint/model_analysis.h"
 
 namespace tiepoint {
 namespace {
@@ -14,6 +16,7 @@ CameraModel common_model(const Model& model) {
   for (const PosedImage& image : model.images) {
     const PosedImage& first = model.images.front();
     const CameraModel own = model.cameras[image.camera].model;
+    if (own > CameraModel::kOpenCv) fail("{} cameras cannot be adjusted", name_of(own));
     if (focal_count(own) != focal_count(model.cameras[first.camera].model)) {
       fail(
           "the cameras of {} and {} cannot be adjusted together, as one has two focal lengths: "
@@ -39,34 +42,26 @@ std::vector<BundleObservation> list_observations(const Model& model) {
   return observations;
 }
 
-void measure_errors(Model& model, std::span<const BundleObservation> observations) {
-  const auto measure = [&](std::size_t point) {
-    const auto track = observations.subspan(model.track_starts[point], model.track(point).size());
-    double sum = 0;
-    for (const BundleObservation& seen : track) {
-      const PosedImage& image = model.images[seen.view];
-      sum += norm(project(model.cameras[image.camera], image.cam_from_world * model.points[point]) -
-                  seen.pixel.cast<double>());
-    }
-    if (!track.empty()) model.errors[point] = static_cast<float>(sum / std::ssize(track));
-  };
-  parallel_for(model.points.size(), measure, 1024);
+CameraFreedom freedom_of(CameraModel model, const AdjustOptions& options) {
+  CameraFreedom freedom;
+  for (int k = 0; k < parameter_count(model); ++k) {
+    freedom.is_free[k] = k < focal_count(model)       ? options.refine_focal_length
+                         : k < focal_count(model) + 2 ? options.refine_principal_point
+                                                      : options.refine_distortion;
+  }
+  return freedom;
 }
 
-}  // namespace
-
-BundleSummary adjust_model(Model& model, bool frees_principal_point, const BundleOptions& options,
-                           const Stream& stream) {
+OptimizeSummary adjust(Model& model, const AdjustOptions& options) {
+  SolveRun run("the model", {.device = options.device,
+                             .max_iterations = options.max_iterations,
+                             .loss_scale = options.loss_scale});
+  check_model(model, "cannot adjust the model");
   const CameraModel common = common_model(model);
   std::vector<Camera> cameras = model.cameras;
-  std::vector<CameraFreedom> freedom(cameras.size());
-  for (std::size_t i = 0; i < cameras.size(); ++i) {
-    const CameraModel own = std::exchange(cameras[i].model, common);
-    for (int k = 0; k < parameter_count(own); ++k) {
-      const bool is_principal = k == focal_count(own) || k == focal_count(own) + 1;
-      freedom[i].is_free[k] = frees_principal_point || !is_principal;
-    }
-  }
+  std::vector<CameraFreedom> freedom;
+  for (Camera& camera : cameras)
+    freedom.push_back(freedom_of(std::exchange(camera.model, common), options));
   std::vector<Pose> poses;
   std::vector<std::uint32_t> camera_of_view;
   for (const PosedImage& image : model.images) {
@@ -75,15 +70,29 @@ BundleSummary adjust_model(Model& model, bool frees_principal_point, const Bundl
     camera_of_view.push_back(image.camera);
   }
   const std::vector<BundleObservation> observations = list_observations(model);
+  const std::vector<std::uint8_t> is_fixed(options.refine_poses ? 0 : poses.size(), 1);
 
-  BundleSummary summary = adjust_bundle(
-      {cameras, freedom, poses, camera_of_view, {}, model.points, observations}, options, stream);
-  if (!summary.succeeded) return summary;
+  OptimizeSummary summary =
+      run.solve_bundle(observations.size(), [&](const BundleOptions& fit, const Stream& stream) {
+        return adjust_bundle(
+            {cameras, freedom, poses, camera_of_view, is_fixed, model.points, observations}, fit,
+            stream);
+      });
   for (std::size_t i = 0; i < cameras.size(); ++i) {
     model.cameras[i].parameters = cameras[i].parameters;
   }
-  for (std::size_t i = 0; i < poses.size(); ++i) model.images[i].cam_from_world = poses[i];
-  measure_errors(model, observations);
+  for (std::size_t i = 0; options.refine_poses && i < poses.size(); ++i) {
+    model.images[i].cam_from_world = poses[i];
+  }
+  measure_errors(model);
+  return summary;
+}
+
+}  // namespace
+
+OptimizeSummary adjust_model(Model& model, const AdjustOptions& options) {
+  OptimizeSummary summary;
+  with_threads(options.threads, [&] { summary = adjust(model, options); });
   return summary;
 }
 

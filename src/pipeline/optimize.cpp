@@ -2,26 +2,21 @@
 
 #include <algorithm>
 #include <cctype>
-#include <chrono>
 #include <numeric>
 
 #include "factors/pose_graph_adjustment.h"
 #include "io/bal.h"
+#include "io/file.h"
 #include "io/g2o.h"
-#include "io/model_revision.h"
-#include "pipeline/model_adjustment.h"
+#include "io/model_files.h"
+#include "pipeline/solve_run.h"
+#include "tiepoint/detail/threads.h"
+#include "tiepoint/model_adjustment.h"
 #include "tiepoint/model_io.h"
 
 namespace tiepoint {
 namespace fs = std::filesystem;
 namespace {
-
-/// With fewer, the CPU is done in about the time that CUDA takes to start.
-constexpr std::size_t kLeastObservationsForGpu = 100'000;
-
-// Beyond these, rounding swamps the Cauchy loss.
-constexpr double kLeastLossScale = 1e-6;
-constexpr double kMostLossScale = 1e4;
 
 enum class TextFormat : std::uint8_t { kEmpty, kBal, kG2o, kOther };
 
@@ -37,7 +32,7 @@ TextFormat format_of(TextReader& text) {
 class Job {
  public:
   Job(const fs::path& in, const fs::path& out, const OptimizeOptions& options)
-      : in_(in), out_(out), options_(options) {}
+      : in_(in), out_(out), options_(options), run_(in.string(), options) {}
 
   OptimizeSummary run() && {
     std::error_code ignored;
@@ -58,16 +53,22 @@ class Job {
  private:
   void optimize_model() {
     Model model = read_model(in_);
-    ModelRevision revision(in_, out_);
-    if (is_other_file(out_ / "images.bin", in_ / "images.bin") &&
+    const ModelFormat format = model_format(in_);
+    refuse_to_replace_rigs(out_, format);
+    // Readers would take the binary one, and never see the result.
+    if (format == ModelFormat::kText && is_other_file(out_ / "images.bin", in_ / "images.bin")) {
+      refuse_to_replace("another format");
+    }
+    if (is_other_file(model_file(out_, "images", format), model_file(in_, "images", format)) &&
         !std::ranges::equal(read_model(out_).images, model.images, {}, &PosedImage::name,
                             &PosedImage::name)) {
       refuse_to_replace("a model of other images");
     }
-    solve_bundle(model.observations.size(), [&](const BundleOptions& fit, const Stream& stream) {
-      return adjust_model(model, options_.free_principal_point, fit, stream);
-    });
-    std::move(revision).write(model);
+    summary_ = adjust_model(model, {.device = options_.device,
+                                    .max_iterations = options_.max_iterations,
+                                    .loss_scale = options_.loss_scale,
+                                    .refine_principal_point = options_.free_principal_point});
+    write_model(model, out_, format);
   }
 
   void optimize_text() {
@@ -76,14 +77,14 @@ class Job {
       fail("{} has no principal point to free: only COLMAP models do", in_.string());
     }
     const TextFormat format = format_of(text);
-    std::string result = format == TextFormat::kBal ? format_bal(optimized(read_bal(text)))
-                                                    : format_g2o(optimized(read_g2o(text)));
+    const std::string result = format == TextFormat::kBal ? format_bal(optimized(read_bal(text)))
+                                                          : format_g2o(optimized(read_g2o(text)));
     if (is_other_file(out_, in_)) {
       TextReader old(out_);
       const TextFormat replaced = format_of(old);
       if (replaced != format && replaced != TextFormat::kEmpty) refuse_to_replace("another format");
     }
-    write_file(out_, std::move(result));
+    write_file(out_, result);
   }
 
   static bool is_other_file(const fs::path& path, const fs::path& than) {
@@ -97,7 +98,7 @@ class Job {
   }
 
   BalProblem optimized(BalProblem problem) {
-    solve_bundle(problem.sightings.size(), [&](const BundleOptions& fit, const Stream& stream) {
+    const auto adjust = [&](const BundleOptions& fit, const Stream& stream) {
       const std::vector freedom(problem.cameras.size(),
                                 CameraFreedom{.is_free = {true, false, false, true, true}});
       std::vector<std::uint32_t> camera_of_view(problem.cameras.size());
@@ -115,18 +116,19 @@ class Job {
                             .points = problem.points,
                             .observations = observations},
                            fit, stream);
-    });
+    };
+    summary_ = run_.solve_bundle(problem.sightings.size(), adjust);
     return problem;
   }
 
   G2oFile optimized(G2oFile file) {
-    const Stream stream = start(false, "a pose graph is factorised on the CPU");
+    const Stream stream = run_.start(false, "a pose graph is factorised on the CPU");
     const graph::Loss loss = options_.loss_scale == 0
                                  ? graph::Loss{}
                                  : graph::Loss{graph::Loss::Kind::kCauchy, options_.loss_scale};
     const PoseGraphSummary found =
         adjust_pose_graph(file.graph, {options_.max_iterations, loss}, stream);
-    finish(found);
+    summary_ = run_.finish(found);
     if (found.indefinite_edges > 0) {
       summary_.warnings.push_back(
           fmt::format("the information of {} of {} edges has negative eigenvalues, taken as zero",
@@ -135,64 +137,16 @@ class Job {
     return file;
   }
 
-  void solve_bundle(
-      std::size_t observations,
-      const std::function<BundleSummary(const BundleOptions&, const Stream&)>& adjust) {
-    const Stream stream =
-        start(observations >= kLeastObservationsForGpu, "the problem is too small for a GPU");
-    const BundleSummary found = adjust({.max_iterations = options_.max_iterations,
-                                        .cost_tolerance = 1e-5,
-                                        .loss_scale = options_.loss_scale,
-                                        .on_iteration = {}},
-                                       stream);
-    using enum graph::Outcome;
-    const auto unless_failed = found.converged ? kConverged : kOutOfIterations;
-    finish({found.succeeded ? unless_failed : kFailed, found.iterations, found.initial_cost,
-            found.final_cost});
-  }
-
-  /// Chooses the device, and then starts the clock.
-  Stream start(bool suits_gpu, const char* why_not) {
-    summary_.device = options_.device == "auto" && !suits_gpu ? DeviceChoice{Device::cpu(), why_not}
-                                                              : choose_device(options_.device);
-    Stream stream(summary_.device.device);
-    started_ = std::chrono::steady_clock::now();
-    return stream;
-  }
-
-  void finish(const graph::Summary& found) {
-    if (found.outcome == graph::Outcome::kFailed) {
-      fail(
-          "cannot optimise {}: its cost ({}) or a derivative is not finite; look for huge numbers, "
-          "or a point at a camera's depth zero",
-          in_.string(), found.initial_cost);
-    }
-    summary_.initial_cost = found.initial_cost;
-    summary_.final_cost = found.final_cost;
-    summary_.iterations = found.iterations;
-    summary_.converged = found.outcome == graph::Outcome::kConverged;
-    summary_.solve_seconds =
-        std::chrono::duration<double>(std::chrono::steady_clock::now() - started_).count();
-  }
-
   const fs::path& in_;
   const fs::path& out_;
   const OptimizeOptions& options_;
+  SolveRun run_;
   OptimizeSummary summary_;
-  std::chrono::steady_clock::time_point started_;
 };
 
 }  // namespace
 
 OptimizeSummary optimize(const fs::path& in, const fs::path& out, const OptimizeOptions& options) {
-  if (options.max_iterations < 0) {
-    fail("max_iterations is {}: expected 0 or more", options.max_iterations);
-  }
-  const double scale = options.loss_scale;
-  if (std::isnan(scale) || (scale != 0 && (scale < kLeastLossScale || scale > kMostLossScale))) {
-    fail("loss_scale is {}: expected 0, for least squares, or from {} to {}", scale,
-         kLeastLossScale, kMostLossScale);
-  }
   if (out.empty()) fail<FileError>("the output's path is empty");
   OptimizeSummary summary;
   with_threads(options.threads, [&] { summary = Job(in, out, options).run(); });

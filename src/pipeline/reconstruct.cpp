@@ -59,9 +59,21 @@ Reconstruction run_stages(const std::filesystem::path& folder, const std::filesy
   result.left_out = explain_left_out(photos, result.models);
   {
     const Monitor::Timer timer(monitor, Stage::kWriting);
-    monitor.set_total(Stage::kWriting, result.models.size());
+    monitor.set_total(
+        Stage::kWriting,
+        result.models.size() + options.exports.size() * result.models.front().images.size());
     write_models(result, output.staging());
-    monitor.set_done(Stage::kWriting, result.models.size());
+    std::size_t written = result.models.size();
+    monitor.set_done(Stage::kWriting, written);
+    UndistortOptions exporting;
+    exporting.on_progress = [&](std::size_t done, std::size_t /*total*/) {
+      monitor.set_done(Stage::kWriting, written + done);
+    };
+    for (const ExportFormat format : options.exports) {
+      export_model(result.models.front(), folder, output.staging() / name_of(format), format,
+                   exporting);
+      written += result.models.front().images.size();
+    }
   }
   result.stage_times = monitor.stage_times();
   result.seconds = monitor.seconds();

@@ -1,0 +1,37 @@
+// Writing the undistorted photos of a model.
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <string>
+
+#include "io/file_batch.h"
+#include "tiepoint/undistort.h"
+
+namespace tiepoint {
+
+struct ImageJob {
+  std::string source;  ///< Below the folder of photos.
+  std::string target;  ///< Below each folder of images.
+  Camera from;
+  Camera to;
+  Rotation to_from_from;
+};
+
+/// Throws an InputError if an image's name leads out of its folder, or if two have one name.
+void check_image_names(const Model& model);
+
+/// EXIF's, from 1, which is upright, to 8.
+int read_orientation(const std::filesystem::path& photo);
+
+/// Adds each image to `out`/images, in its photo's format and without tags, and at half the size
+/// to images_2, at a quarter to images_4 and so on for `halvings`. Before any work, it throws a
+/// FileError if one would replace a photo, or pass through a link to another folder.
+void add_images(FileBatch& batch, std::span<const ImageJob> jobs,
+                const std::filesystem::path& photos, const std::filesystem::path& out, int halvings,
+                const UndistortOptions& options);
+
+/// Throws a FileError if the folder holds a model with distortion, whose calibration would be lost.
+void refuse_to_replace_calibration(const std::filesystem::path& folder);
+
+}  // namespace tiepoint

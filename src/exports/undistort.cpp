@@ -1,0 +1,67 @@
+#include "tiepoint/undistort.h"
+
+#include <set>
+
+#include "core/fail.h"
+#include "exports/image_set.h"
+#include "io/model_files.h"
+#include "tiepoint/detail/threads.h"
+
+namespace tiepoint {
+namespace fs = std::filesystem;
+namespace {
+
+std::vector<ImageJob> list_jobs(const Model& model, const Model& pinhole,
+                                const std::vector<std::string>& names) {
+  std::set<std::string> wanted(names.begin(), names.end());
+  std::vector<ImageJob> jobs;
+  for (const PosedImage& image : model.images) {
+    if (!names.empty() && wanted.erase(image.name) == 0) continue;
+    jobs.push_back(
+        {image.name, image.name, model.cameras[image.camera], pinhole.cameras[image.camera], {}});
+  }
+  // A list may well name photos that were never placed.
+  if (jobs.empty() && !names.empty()) {
+    fail("the model has none of the listed images, such as '{}'", names.front());
+  }
+  return jobs;
+}
+
+/// What COLMAP's dense reconstruction expects to find.
+void add_stereo(FileBatch& batch, std::span<const ImageJob> jobs, const fs::path& folder,
+                int sources) {
+  std::string patch_match, fusion;
+  std::set<fs::path> subfolders{""};
+  for (const ImageJob& job : jobs) {
+    patch_match += fmt::format("{}\n__auto__, {}\n", job.target, sources);
+    fusion += job.target + '\n';
+    subfolders.insert(fs::path(job.target).parent_path());
+  }
+  batch.add(folder / "patch-match.cfg", patch_match);
+  batch.add(folder / "fusion.cfg", fusion);
+  for (const char* kind : {"depth_maps", "normal_maps", "consistency_graphs"}) {
+    for (const fs::path& subfolder : subfolders) batch.add_folder(folder / kind / subfolder);
+  }
+}
+
+}  // namespace
+
+Model undistort(const Model& model, const fs::path& photos, const fs::path& out,
+                const UndistortOptions& options) {
+  if (options.patch_match_sources < 1) {
+    fail("patch_match_sources is {}: expected 1 or more", options.patch_match_sources);
+  }
+  check_image_names(model);
+  refuse_to_replace_calibration(out / "sparse");
+  Model pinhole;
+  with_threads(options.threads, [&] { pinhole = undistort_model(model, options.framing); });
+  const std::vector<ImageJob> jobs = list_jobs(model, pinhole, options.image_names);
+  FileBatch batch(FileBatch::Links::kReplace);
+  add_images(batch, jobs, photos, out, 0, options);
+  with_threads(options.threads, [&] { add_model(batch, pinhole, out / "sparse"); });
+  add_stereo(batch, jobs, out / "stereo", options.patch_match_sources);
+  batch.commit();
+  return pinhole;
+}
+
+}  // namespace tiepoint

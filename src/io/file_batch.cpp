@@ -1,0 +1,107 @@
+#include "io/file_batch.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <memory>
+#include <random>
+#include <ranges>
+#include <set>
+
+#include "core/fail.h"
+
+namespace tiepoint {
+namespace fs = std::filesystem;
+namespace {
+
+std::error_code last_error() { return {errno, std::generic_category()}; }
+
+void check(std::error_code error, const fs::path& path) {
+  if (error) fail<FileError>("cannot write {}: {}", path.string(), error.message());
+}
+
+std::error_code write_and_sync(const fs::path& path, std::span<const std::string> pieces,
+                               const fs::file_status& replaced) {
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "wbxe"),
+                                                             std::fclose);
+  if (!file) return last_error();
+  std::error_code ignored;
+  if (fs::is_regular_file(replaced)) fs::permissions(path, replaced.permissions(), ignored);
+  for (const std::string& piece : pieces) {
+    if (std::fwrite(piece.data(), 1, piece.size(), file.get()) != piece.size()) return last_error();
+  }
+  // EINVAL: this file system does not sync.
+  const bool is_done =
+      std::fflush(file.get()) == 0 && (fsync(fileno(file.get())) == 0 || errno == EINVAL);
+  return is_done ? std::error_code() : last_error();
+}
+
+/// Not all file systems can, and by now the files are in place.
+void try_to_sync_folder(const fs::path& folder) {
+  const int descriptor = open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (descriptor < 0) return;
+  fsync(descriptor);
+  close(descriptor);
+}
+
+}  // namespace
+
+FileBatch::~FileBatch() {
+  std::error_code ignored;
+  for (const auto& [draft, target] : drafts_) fs::remove(draft, ignored);
+  for (const fs::path& folder : std::views::reverse(made_)) fs::remove(folder, ignored);
+}
+
+void FileBatch::add_folder(const fs::path& folder) {
+  const std::scoped_lock lock(mutex_);
+  std::error_code error;
+  fs::path above;
+  for (const fs::path& part : fs::absolute(folder, error)) {
+    above /= part;
+    if (!fs::is_directory(above, error) && fs::create_directory(above, error)) {
+      made_.push_back(above);
+    }
+    if (error == std::errc::file_exists) error = std::make_error_code(std::errc::not_a_directory);
+    check(error, above);
+  }
+  check(error, folder);
+}
+
+void FileBatch::add(const fs::path& path, std::span<const std::string> pieces) {
+  std::error_code error, absent;
+  fs::path target = fs::absolute(path, error);
+  if (!error && links_ == Links::kFollow) target = fs::weakly_canonical(target, error);
+  const fs::file_status old = fs::symlink_status(target, absent);
+  if (!path.has_filename() || fs::is_directory(old)) {
+    error = std::make_error_code(std::errc::is_a_directory);
+  }
+  check(error, path);
+  if (fs::is_other(old))
+    fail<FileError>("cannot write {}: it is not a regular file", path.string());
+  add_folder(target.parent_path());
+  std::random_device random;
+  const fs::path draft = target.parent_path() / fmt::format(".draft-{:x}{:x}", random(), random());
+  {
+    const std::scoped_lock lock(mutex_);
+    drafts_.emplace_back(draft, target);
+  }
+  check(write_and_sync(draft, pieces, old), path);
+}
+
+void FileBatch::commit() {
+  std::set<fs::path> changed;
+  for (const auto& [draft, target] : drafts_) {
+    std::error_code error;
+    fs::rename(draft, target, error);
+    check(error, target);
+    changed.insert(target.parent_path());
+  }
+  for (const fs::path& folder : made_) changed.insert(folder.parent_path());
+  drafts_.clear();
+  made_.clear();
+  for (const fs::path& folder : changed) try_to_sync_folder(folder);
+}
+
+}  // namespace tiepoint

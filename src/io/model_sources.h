@@ -1,0 +1,133 @@
+// The fields of COLMAP's binary and text files behind one interface, so that each record's layout
+// is written down once. `what` names a field in errors.
+#pragma once
+
+#include <charconv>
+#include <cmath>
+#include <limits>
+#include <optional>
+
+#include "io/bytes.h"
+#include "io/text_reader.h"
+#include "tiepoint/lens.h"
+
+namespace tiepoint {
+
+class BinarySource {
+ public:
+  explicit BinarySource(const std::filesystem::path& path) : file_(path) {}
+
+  /// Calls `read_record()` for each, which has at least `least_bytes`.
+  template <class ReadRecord>
+  void read_records(std::size_t least_bytes, const ReadRecord& read_record) {
+    file_.read_all(least_bytes, read_record);
+  }
+
+  /// The same for the list that ends a record.
+  template <class ReadItem>
+  void read_list(std::size_t item_bytes, const ReadItem& read_item) {
+    for (std::size_t left = file_.take_count(item_bytes); left > 0; --left) read_item();
+  }
+
+  template <class T>
+  T take(std::string_view /*what*/) {
+    return file_.take<T>();
+  }
+  double take_error() { return file_.take<double>(); }
+  void skip_point_id() { file_.take<std::uint64_t>(); }
+  CameraModel take_model() { return camera_model_of_id(file_.take<std::int32_t>()); }
+  bool take_is_camera() { return file_.take<std::int32_t>() == 0; }
+  std::string_view take_name() { return file_.take_text(); }
+  bool find_keypoints() { return true; }
+
+  [[noreturn]] void refuse(std::string_view cause) const { file_.refuse("{}", cause); }
+  [[nodiscard]] std::size_t bytes_left() const { return file_.bytes_left(); }
+
+ private:
+  RecordReader file_;
+};
+
+class TextSource {
+ public:
+  explicit TextSource(const std::filesystem::path& path) : file_(path) {}
+
+  template <class ReadRecord>
+  void read_records(std::size_t /*least_bytes*/, const ReadRecord& read_record) {
+    while (file_.find_field()) {
+      const std::size_t line = file_.line();
+      read_record();
+      if (file_.line() == line) file_.end_line();
+    }
+  }
+
+  template <class ReadItem>
+  void read_list(std::size_t /*item_bytes*/, const ReadItem& read_item) {
+    while (file_.has_field()) read_item();
+  }
+
+  template <class T>
+  T take(std::string_view what) {
+    if constexpr (std::is_floating_point_v<T>) {
+      return file_.take_number(what);
+    } else {
+      const std::string_view word = file_.take_word(what);
+      if (const auto whole = parse<T>(word)) return *whole;
+      // Scripts write 640.0 and 6.4e+02.
+      constexpr double kMost = std::min<double>(std::numeric_limits<T>::max(), 0x1p53);
+      const double number = parse<double>(word).value_or(-1);
+      if (number >= 0 && number <= kMost && number == floor(number)) return static_cast<T>(number);
+      refuse(fmt::format("{} needs a whole number from 0 to {}, not {}", what,
+                         std::numeric_limits<T>::max(), TextReader::quoted(word)));
+    }
+  }
+
+  /// COLMAP may write one that is not finite.
+  double take_error() {
+    const std::string_view word = file_.take_word("the point");
+    if (const auto error = parse<double>(word)) return *error;
+    refuse(fmt::format("the error needs a number, not {}", TextReader::quoted(word)));
+  }
+
+  void skip_point_id() { file_.take_number("a keypoint"); }
+  CameraModel take_model() { return parse_camera_model(file_.take_word("the camera")); }
+  bool take_is_camera() { return file_.take_word("the sensor") == "CAMERA"; }
+
+  /// It may hold blanks.
+  std::string_view take_name() {
+    const std::string_view name = file_.take_rest_of_line();
+    if (name.empty()) refuse("the line ends before the image's name");
+    return name;
+  }
+
+  /// Moves on to an image's keypoints, and returns whether it has any. People who list known poses
+  /// often leave out the empty line that stands for none, so the next line may be another image.
+  bool find_keypoints() { return file_.find_field() && !is_image(file_.rest_of_line()); }
+
+  [[noreturn]] void refuse(std::string_view cause) const { file_.refuse(cause); }
+  [[nodiscard]] std::size_t bytes_left() const { return file_.bytes_left(); }
+
+ private:
+  template <class T>
+  static std::optional<T> parse(std::string_view word) {
+    if (word.starts_with('+')) word.remove_prefix(1);
+    T value{};
+    const char* end = std::to_address(word.end());
+    const auto [stop, error] = std::from_chars(std::to_address(word.begin()), end, value);
+    return error == std::errc() && stop == end ? std::optional(value) : std::nullopt;
+  }
+
+  /// An image is nine numbers and a name, and keypoints are numbers in threes.
+  static bool is_image(std::string_view line) {
+    for (int field = 0; field < 12; ++field) {
+      if (line.empty()) return field > 9;
+      const std::string_view word = line.substr(0, line.find_first_of(" \t"));
+      if (field >= 9 && !parse<double>(word)) return true;
+      line.remove_prefix(min(line.find_first_not_of(" \t", word.size()), line.size()));
+    }
+    return false;
+  }
+
+  TextReader file_;
+};
+
+}  // namespace tiepoint
