@@ -20,6 +20,7 @@ SIZES = (1000, 4096, 20_000, 100_000, 1_000_000)
 # Milliseconds on an H100. Other layouts may take as long as Open3D and torchvision on "objects".
 TARGETS = {"cxcywhr": (0.08, 0.15, 0.4, 1.2, 15), "xyxy": (0.07, 0.12, 0.3, 1, 15)}
 LIMITS = {"cxcywhr": (0.67, 2.8, 35, 799, np.inf), "xyxy": (0.22, 0.43, 3.3, 89, np.inf)}
+MOST_MIB_FOR_A_MILLION = 256
 LEAST_GAIN_OVER_OPENCV = 10
 # The layout, the threshold and the number of labels.
 CASES = {
@@ -76,7 +77,13 @@ def on_gpu() -> bool:
     from torchvision import ops
 
     timed = partial(milliseconds, wait=torch.cuda.synchronize)
-    all_met = True
+    boxes, scores = (torch.tensor(a).cuda() for a in draw("objects", SIZES[-1]))
+    free = torch.cuda.mem_get_info()[0]
+    tp.nms(boxes, scores, THRESHOLD, "cxcywhr")  # The pool keeps what it takes.
+    taken = (free - torch.cuda.mem_get_info()[0]) / 2**20
+    print(f"A million rotated boxes take {taken:.0f} MiB")
+    all_met = bool(taken <= MOST_MIB_FOR_A_MILLION)
+
     print(f"{torch.cuda.get_device_name()}: ms (torchvision's) at {SIZES}; ! misses its target")
     for case, (layout, threshold, classes) in CASES.items():
         drawn = [draw(layout, count) for count in SIZES]

@@ -41,7 +41,6 @@ struct Ranking {
 template <class Score>
 struct CountRanks {
   static constexpr int kGroupSize = 32;
-  static constexpr int kLanes = 1;
   static constexpr std::size_t kGrain = 1024;
 
   Ranking<Score> ranking;
@@ -93,7 +92,6 @@ struct KeyByImage {
 template <class Shape>
 struct ReadCandidates {
   static constexpr int kGroupSize = 256;
-  static constexpr int kLanes = 1;
   static constexpr std::size_t kGrain = 4;
   struct Shared {
     std::uint32_t at_level[kLevels];  ///< Counted here first, as most boxes share a few levels.
@@ -146,11 +144,13 @@ struct ReadCandidates {
     if (!is_valid) report_bad_row(results.bad_row, row);
     if (!is_valid || score <= score_threshold) {
       candidates.rows[position] = Candidates::kLeftOut;
+      candidates.areas[position] = 0;
       return Bounds::none();
     }
     if (labels != nullptr) candidates.labels[position] = labels[row];
     const auto shape = box.shape<Shape>();
     shapes[position] = shape;
+    candidates.areas[position] = Outline::area_of(shape.sides());
     return can_suppress ? shape.bounds() : Bounds::none();
   }
 };

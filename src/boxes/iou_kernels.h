@@ -21,7 +21,10 @@ struct ReadBothSets {
   TIEPOINT_HD void operator()(std::size_t item) const {
     const bool is_first = item < first_count;
     const BoxRow row(is_first ? first : second, format, is_first ? item : item - first_count);
-    if (!row.is_valid()) return report_bad_row(bad_row, item);
+    if (!row.is_valid()) {
+      report_bad_row(bad_row, item);
+      return;
+    }
     const auto shape = row.shape<Shape>();
     shapes[item] = shape;
     bounds[item] = shape.bounds();

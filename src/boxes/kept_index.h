@@ -64,19 +64,19 @@ struct KeptIndex {
   }
 
   /// Whether `suppresses(position)` holds for a kept box. It is asked at least of all with this
-  /// label whose IoU with the candidate is above `threshold`. The whole group must call this.
+  /// label whose IoU with the candidate is above `least_iou`. The whole group must call this.
   template <class Group, class Test>
   TIEPOINT_INLINE bool any_near(Group& group, BucketList& list, const Bounds& bounds, Sides sides,
-                                std::int64_t label, float threshold, const Test& suppresses) const {
+                                std::int64_t label, float least_iou, const Test& suppresses) const {
     static_assert(Group::kSize <= BucketList::kMostThreads);
     int lowest = levels->lowest(), highest = levels->highest();
-    if (const float share = threshold - 1e-4F; share > 0) {  // Less the IoU's own error.
+    if (least_iou > 0) {
       // A box within a square of side s covers at most s² of another, and √2 s of its length. The
       // same holds the other way round, where the 5 also allows for the margins of bounds.
-      const float least =
-          max(sqrt(share * sides.longer) * sqrt(sides.shorter), 0.7F * share * sides.longer);
+      const float least = max(sqrt(least_iou * sides.longer) * sqrt(sides.shorter),
+                              0.7F * least_iou * sides.longer);
       lowest = max(lowest, exponent_of(least));
-      highest = min(highest, exponent_of(5 * bounds.extent() / share));
+      highest = min(highest, exponent_of(5 * bounds.extent() / least_iou));
     }
     for (int level = highest; level >= lowest; --level) {
       if (sizes[level] > 0 && any_at_level(group, list, bounds, label, level, suppresses)) {

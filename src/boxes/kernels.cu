@@ -1,6 +1,7 @@
-#include "boxes/batch_kernels.h"
 #include "boxes/candidate_kernels.h"
 #include "boxes/iou_kernels.h"
+#include "boxes/link_kernel.h"
+#include "boxes/settle_kernel.h"
 #include "compute/cuda_chain.cuh"
 
 using namespace tiepoint::boxes;

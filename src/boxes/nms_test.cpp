@@ -184,6 +184,36 @@ TEST_P(Nms, IsSequentialAcrossTheLargestBatches) {
   expect_sequential(draw_scene(Layout::kPile, 4200, BoxFormat::kXyxy, 5), {0.6F}, {{4096, false}});
 }
 
+TEST_P(Nms, IsSequentialAtAnyScale) {
+  for (const BoxFormat format : {BoxFormat::kXyxy, BoxFormat::kCxcywhr}) {
+    for (const float scale : {1e-36F, 1e-22F, 3e-16F, 3e14F, 1e19F, 1e25F}) {
+      Scene scene = draw_scene(Layout::kAllSizes, 400, format);
+      for (std::size_t i = 0; i < scene.boxes.size(); ++i) {
+        if (i % values_per_box(format) < 4) scene.boxes[i] *= scale;
+      }
+      expect_sequential(scene, {0.3F}, {{32, false}});
+    }
+  }
+}
+
+// Where the cheap bounds on the IoU are tightest.
+TEST_P(Nms, DecidesAtTheLastBitOfTheThreshold) {
+  for (int seed = 0; seed < 300; ++seed) {
+    Random random(seed);
+    const double part = std::pow(10.0, random.uniform(-3, 0)), size = std::exp(random.normal());
+    const TestBox whole{0, 0, size, size * std::pow(10.0, random.uniform(-4, 0)), seed / 4.0};
+    std::vector<TestBox> boxes(33, {100, 100});  // The first and last are in different batches.
+    boxes.front() = boxes.back() = whole;
+    (seed % 2 == 0 ? boxes.front() : boxes.back()).width *= part;
+    const BoxFormat format = kAllFormats[seed % 9];
+    const Scene<> scene{format, values_of<float>(boxes, format), std::vector<float>(33)};
+    const float iou = box_iou(scene.boxes, scene.boxes, format).data()[32];
+    for (const float threshold : {iou, std::nextafter(iou, 0.0F)}) {
+      expect_sequential(scene, {threshold}, {{32, true}});
+    }
+  }
+}
+
 TEST_P(Nms, KeepsEveryOtherBoxOfALongChain) {
   Indices expected(25000);
   for (std::size_t i = 0; i < expected.size(); ++i) expected[i] = 2 * i;

@@ -18,18 +18,22 @@ struct Overlap {
 };
 
 TIEPOINT_INLINE Overlap overlap(const Interval& a, const Interval& b) {
-  const float unit = unit_of(exponent_of(abs(max(a.length(), b.length()))));
+  const float unit = unit_of(exponent_of(max(a.length(), b.length())));
   const Interval common{max(a.low, b.low), min(a.high, b.high)};
   return {a.length() * unit, b.length() * unit, max(0.0F, common.length()) * unit};
 }
 
-TIEPOINT_INLINE Overlap overlap(const Upright& a, const Upright& b) {
+TIEPOINT_INLINE Overlap overlap(const Upright& a, const Upright& b, float /*least_share*/) {
   return overlap(a.x, b.x) * overlap(a.y, b.y);
 }
 
 template <class T>
 TIEPOINT_INLINE T clamped(const T& value, float low, float high) {
   return min(max(value, T(low)), T(high));
+}
+
+TIEPOINT_INLINE float clamped(float value, float low, float high) {
+  return lesser(greater(value, low), high);
 }
 
 /// ∫ x dy along a polygon's edge, after each of its points has moved to the nearest in `window`.
@@ -70,10 +74,16 @@ TIEPOINT_INLINE float clipped_area(float px, float py, float qx, float qy, const
 #endif
 }
 
-/// The area that two boxes share, with lengths multiplied by `unit`. It is worked out along the
-/// axes of `frame`, which must be the longer: errors are then small beside the union, even for
-/// slivers.
-TIEPOINT_INLINE float common_area(const Rotated& frame, const Rotated& box, float unit) {
+/// The length that two intervals share, from the distance of their centres and their half lengths.
+TIEPOINT_INLINE float common_length(float distance, float a, float b) {
+  return clamped(a + b - abs(distance), 0, 2 * lesser(a, b));
+}
+
+/// The area that two boxes share, with lengths multiplied by `unit`; or 0, if it is clearly at most
+/// `least`. It is worked out along the axes of `frame`, which must be the longer: errors are then
+/// small beside the union, even for slivers.
+TIEPOINT_INLINE float common_area(const Rotated& frame, const Rotated& box, float unit,
+                                  float least) {
   const double dx = box.x - frame.x, dy = box.y - frame.y;
   const Direction axis = frame.along;
   const float x = static_cast<float>(dx * axis.cos + dy * axis.sin) * unit;
@@ -83,13 +93,15 @@ TIEPOINT_INLINE float common_area(const Rotated& frame, const Rotated& box, floa
   const float frame_length = frame.half_length * unit, frame_width = frame.half_width * unit;
   const float length = box.half_length * unit, width = box.half_width * unit;
 
-  // Boxes that an axis separates get an exact 0.
-  if (abs(x) >= frame_length + (abs(cos) * length + abs(sin) * width) ||
-      abs(y) >= frame_width + (abs(sin) * length + abs(cos) * width) ||
-      abs(x * cos + y * sin) >= length + (abs(cos) * frame_length + abs(sin) * frame_width) ||
-      abs(y * cos - x * sin) >= width + (abs(sin) * frame_length + abs(cos) * frame_width)) {
-    return 0;
-  }
+  // Along either box's axes, the shadows of both meet in a rectangle that holds all they share. So
+  // boxes that an axis separates get an exact 0.
+  const float c = abs(cos), s = abs(sin);
+  const float in_frame = common_length(x, frame_length, c * length + s * width) *
+                         common_length(y, frame_width, s * length + c * width);
+  const float in_box =
+      common_length(x * cos + y * sin, length, c * frame_length + s * frame_width) *
+      common_length(y * cos - x * sin, width, s * frame_length + c * frame_width);
+  if (min(in_frame, in_box) <= least) return 0;
   return clipped_area(cos * length + sin * width, sin * length - cos * width,
                       cos * length - sin * width, sin * length + cos * width,
                       {-frame_length - x, -frame_width - y, frame_length - x, frame_width - y});
@@ -105,21 +117,25 @@ TIEPOINT_INLINE bool comes_first(const Rotated& a, const Rotated& b) {
   return a.along.sin > b.along.sin;
 }
 
-TIEPOINT_INLINE Overlap overlap(const Rotated& a, const Rotated& b) {
+TIEPOINT_INLINE Overlap overlap(const Rotated& a, const Rotated& b, float least_share) {
   const bool in_order = comes_first(a, b);
   const Rotated frame = in_order ? a : b, box = in_order ? b : a;
-  const float unit = unit_of(exponent_of(abs(frame.half_length)));
-  return {4 * (a.half_length * unit) * (a.half_width * unit),
-          4 * (b.half_length * unit) * (b.half_width * unit), common_area(frame, box, unit)};
+  const float unit = unit_of(exponent_of(frame.half_length));
+  const float first = 4 * (a.half_length * unit) * (a.half_width * unit);
+  const float second = 4 * (b.half_length * unit) * (b.half_width * unit);
+  return {first, second, common_area(frame, box, unit, least_share * (first + second))};
 }
 
-TIEPOINT_INLINE Overlap overlap(const Cuboid& a, const Cuboid& b) {
-  return overlap(a.footprint, b.footprint) * overlap(a.z, b.z);
+/// Their IoU is at most that of their footprints.
+TIEPOINT_INLINE Overlap overlap(const Cuboid& a, const Cuboid& b, float least_share) {
+  return overlap(a.footprint, b.footprint, least_share) * overlap(a.z, b.z);
 }
 
+/// For shapes whose bounds meet. It may be 0 for those that have at most `least_share` of the sum
+/// of their areas in common.
 template <class Shape>
-TIEPOINT_INLINE float iou(const Shape& a, const Shape& b) {
-  const Overlap sizes = overlap(a, b);
+TIEPOINT_INLINE float iou(const Shape& a, const Shape& b, float least_share = 0) {
+  const Overlap sizes = overlap(a, b, least_share);
   const float common = min(sizes.common, min(sizes.first, sizes.second));
   return common > 0 ? common / (sizes.first + sizes.second - common) : 0.0F;
 }

@@ -9,6 +9,23 @@
 
 namespace tiepoint::boxes {
 
+/// min() and max() in one instruction on either device, for where it does not matter what becomes
+/// of NaN or of the sign of zero.
+TIEPOINT_INLINE float lesser(float a, float b) {
+#ifdef __CUDA_ARCH__
+  return fminf(a, b);
+#else
+  return min(a, b);
+#endif
+}
+TIEPOINT_INLINE float greater(float a, float b) {
+#ifdef __CUDA_ARCH__
+  return fmaxf(a, b);
+#else
+  return max(a, b);
+#endif
+}
+
 struct alignas(16) Interval {
   double low, high;
 
@@ -37,10 +54,18 @@ struct alignas(16) Bounds {
   [[nodiscard]] TIEPOINT_INLINE bool is_none() const { return right < left; }
   [[nodiscard]] TIEPOINT_INLINE float extent() const { return max(right - left, bottom - top); }
 
-  /// By value, for one wide load and no branch.
+  struct Sizes {
+    float width, height;
+  };
+
+  /// Negative where they are apart. By value, for one wide load.
+  [[nodiscard]] TIEPOINT_INLINE Sizes common_with(Bounds other) const {
+    return {lesser(right, other.right) - greater(left, other.left),
+            lesser(bottom, other.bottom) - greater(top, other.top)};
+  }
   [[nodiscard]] TIEPOINT_INLINE bool meets(Bounds other) const {
-    return min(min(right - other.left, other.right - left),
-               min(bottom - other.top, other.bottom - top)) > 0;
+    const Sizes common = common_with(other);
+    return lesser(common.width, common.height) > 0;
   }
 };
 

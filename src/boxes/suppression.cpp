@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <bit>
 
-#include "boxes/batch_kernels.h"
 #include "boxes/candidate_kernels.h"
+#include "boxes/link_kernel.h"
+#include "boxes/settle_kernel.h"
 #include "compute/algorithms.h"
 #include "compute/for_each.h"
 #include "tiepoint/interrupt.h"
@@ -39,7 +40,9 @@ struct Workspace {
     const auto each = static_cast<std::uint32_t>(total / images);
     keys = arena.take<std::uint64_t>(plan.counts_ranks ? 0 : total);
     shapes = arena.take<Shape>(total);
-    candidates = {each, arena.take<std::uint32_t>(total), arena.take<Bounds>(total),
+    candidates = {each, arena.take<std::uint32_t>(total),
+                  arena.take<Bounds>(total + Candidates::kSpare),
+                  arena.take<float>(total + Candidates::kSpare),
                   arena.take<std::int64_t>(detections.labels.size())};
     links = {plan.batch, arena.take<LinkSummary>(images * plan.batch),
              arena.take<Link>(images * plan.batch * (plan.batch / kWordBits))};
@@ -119,8 +122,8 @@ void suppress_shapes(const Detections& detections, const NmsOptions& options,
     InterruptCheck::poll();
     const Batch batch{
         first, min(plan.batch, each - first), space.candidates, space.links, space.index, results};
-    for_each(images * batch.size, LinkBatch<Shape>{batch, space.shapes, options.iou_threshold},
-             stream);
+    for_each(images * batch.size,
+             LinkBatch<Shape>{batch, space.shapes, Threshold(options.iou_threshold)}, stream);
     for_each(images, SettleBatch{batch}, stream);
   }
 }
@@ -138,7 +141,7 @@ Plan plan_for(std::size_t images, std::size_t boxes_per_image, const Stream& str
   }
   const double comparisons = images * square(static_cast<double>(boxes_per_image));
   return {static_cast<std::uint32_t>(round_up(min(batch, boxes_per_image), kWordBits)),
-          stream.is_cuda() ? comparisons < 1.5e8 : boxes_per_image <= 64};
+          stream.is_cuda() ? comparisons < 1e8 : boxes_per_image <= 64};
 }
 
 void suppress(const Detections& detections, const NmsOptions& options, const NmsOutput& output,
