@@ -1,6 +1,7 @@
 // Packed little-endian records.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
 #include <string>
@@ -19,11 +20,11 @@ void append_bytes(std::string& bytes, const Values&... values) {
   (bytes.append(reinterpret_cast<const char*>(&values), sizeof(values)), ...);
 }
 
-/// Reads a whole file that is a count and so many records. Errors name the file and the record.
+/// Reads a file that is a count and so many records, through a window that stays in the cache.
+/// Errors name the file and the record.
 class RecordReader {
  public:
-  explicit RecordReader(const std::filesystem::path& path)
-      : name_(path.string()), bytes_(read_file(path)) {}
+  explicit RecordReader(const std::filesystem::path& path) : file_(path), unread_(file_.size()) {}
 
   /// Calls `read_record()` for each record, which has at least `least_bytes`.
   template <class ReadRecord>
@@ -31,53 +32,59 @@ class RecordReader {
     const std::size_t count = take_count(least_bytes);
     for (record_ = 1; record_ <= count; ++record_) read_record();
     record_ = 0;
-    if (!rest().empty()) refuse("{} bytes follow the last record", rest().size());
+    if (bytes_left() > 0) refuse("{} bytes follow the last record", bytes_left());
   }
 
   template <class T>
   T take() {
     T value;
-    std::memcpy(&value, take_bytes(sizeof(T)).data(), sizeof(T));
+    if (rest_.size() < sizeof(T)) [[unlikely]]
+      refill(sizeof(T));
+    std::memcpy(&value, rest_.data(), sizeof(T));
+    rest_.remove_prefix(sizeof(T));
     return value;
   }
 
   /// A 64-bit count of items that follow, which the rest of the file must be able to hold.
   std::size_t take_count(std::size_t item_bytes) {
     const auto count = take<std::uint64_t>();
-    if (count > rest().size() / item_bytes) {
+    if (count > bytes_left() / item_bytes) {
       refuse("it announces {} entries where {} bytes are left; the file is cut off or corrupt",
-             count, rest().size());
+             count, bytes_left());
     }
     return count;
   }
 
   /// Up to the next NUL, which is dropped.
-  std::string_view take_text() {
-    const std::string_view text = take_bytes(rest().find('\0'));
-    ++at_;
+  std::string take_text() {
+    std::string text;
+    while (const char next = take<char>()) text += next;
     return text;
   }
 
-  /// Valid as long as the reader is.
-  std::string_view take_bytes(std::size_t count) {
-    if (count > bytes_left()) refuse("the file is cut off");
-    return {bytes_.data() + std::exchange(at_, at_ + count), count};
-  }
-
-  [[nodiscard]] std::size_t bytes_left() const { return bytes_.size() - at_; }
+  [[nodiscard]] std::size_t bytes_left() const { return rest_.size() + unread_; }
 
   template <class... Args>
   [[noreturn]] void refuse(fmt::format_string<Args...> cause, Args&&... args) const {
-    fail("cannot read {}{}: {}", name_, record_ == 0 ? "" : fmt::format(", record {}", record_),
+    fail("cannot read {}{}: {}", file_.name(),
+         record_ == 0 ? "" : fmt::format(", record {}", record_),
          fmt::format(cause, std::forward<Args>(args)...));
   }
 
  private:
-  [[nodiscard]] std::string_view rest() const { return std::string_view(bytes_).substr(at_); }
+  [[gnu::noinline]] void refill(std::size_t needed) {
+    const std::size_t kept = rest_.size();
+    std::char_traits<char>::move(window_.data(), rest_.data(), kept);
+    const std::size_t read = file_.read(&window_[kept], std::min(window_.size() - kept, unread_));
+    unread_ -= read;
+    rest_ = {window_.data(), kept + read};
+    if (rest_.size() < needed) refuse("the file is cut off");
+  }
 
-  std::string name_;
-  std::string bytes_;
-  std::size_t at_ = 0;
+  InputFile file_;
+  std::size_t unread_;
+  std::string window_ = std::string(std::min<std::size_t>(unread_, 1U << 18U), '\0');
+  std::string_view rest_;   ///< Of the window.
   std::size_t record_ = 0;  ///< From 1; 0 outside any.
 };
 

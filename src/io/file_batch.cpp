@@ -22,21 +22,40 @@ void check(std::error_code error, const fs::path& path) {
   if (error) fail<FileError>("cannot write {}: {}", path.string(), error.message());
 }
 
-std::error_code write_and_sync(const fs::path& path, std::span<const std::string> pieces,
-                               const fs::file_status& replaced) {
-  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "wbxe"),
-                                                             std::fclose);
-  if (!file) return last_error();
-  std::error_code ignored;
-  if (fs::is_regular_file(replaced)) fs::permissions(path, replaced.permissions(), ignored);
-  for (const std::string& piece : pieces) {
-    if (std::fwrite(piece.data(), 1, piece.size(), file.get()) != piece.size()) return last_error();
+/// A new file. Errors call it by the name that it is to have.
+class Draft {
+ public:
+  Draft(const fs::path& path, const fs::path& name)
+      : name_(name), file_(std::fopen(path.c_str(), "wbxe"), std::fclose) {
+    expect(file_ != nullptr);
   }
-  // EINVAL: this file system does not sync.
-  const bool is_done =
-      std::fflush(file.get()) == 0 && (fsync(fileno(file.get())) == 0 || errno == EINVAL);
-  return is_done ? std::error_code() : last_error();
-}
+
+  void append(std::string_view bytes) {
+    if (bytes.empty()) return;
+    expect(std::fwrite(bytes.data(), 1, bytes.size(), file_.get()) == bytes.size());
+    unsent_ += bytes.size();
+#ifdef __linux__
+    if (unsent_ >= std::size_t{4} << 20U) {
+      sync_file_range(fileno(file_.get()), 0, 0, SYNC_FILE_RANGE_WRITE);  // It does not wait.
+      unsent_ = 0;
+    }
+#endif
+  }
+
+  /// EINVAL means that this file system does not sync.
+  void sync() {
+    expect(std::fflush(file_.get()) == 0 && (fsync(fileno(file_.get())) == 0 || errno == EINVAL));
+  }
+
+ private:
+  void expect(bool has_worked) const {
+    if (!has_worked) check(last_error(), name_);
+  }
+
+  const fs::path& name_;
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
+  std::size_t unsent_ = 0;
+};
 
 /// Not all file systems can, and by now the files are in place.
 void try_to_sync_folder(const fs::path& folder) {
@@ -69,7 +88,11 @@ void FileBatch::add_folder(const fs::path& folder) {
   check(error, folder);
 }
 
-void FileBatch::add(const fs::path& path, std::span<const std::string> pieces) {
+void FileBatch::add(const fs::path& path, std::string_view bytes) {
+  add(path, [&](const Append& append) { append(bytes); });
+}
+
+void FileBatch::add(const fs::path& path, const std::function<void(const Append&)>& make) {
   std::error_code error, absent;
   fs::path target = fs::absolute(path, error);
   if (!error && links_ == Links::kFollow) target = fs::weakly_canonical(target, error);
@@ -87,7 +110,10 @@ void FileBatch::add(const fs::path& path, std::span<const std::string> pieces) {
     const std::scoped_lock lock(mutex_);
     drafts_.emplace_back(draft, target);
   }
-  check(write_and_sync(draft, pieces, old), path);
+  Draft file(draft, path);
+  if (fs::is_regular_file(old)) fs::permissions(draft, old.permissions(), absent);
+  make([&](std::string_view bytes) { file.append(bytes); });
+  file.sync();
 }
 
 void FileBatch::commit() {

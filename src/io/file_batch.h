@@ -3,9 +3,9 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <mutex>
-#include <span>
-#include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -26,9 +26,13 @@ class FileBatch {
   /// Without a commit, removes the drafts and the folders that were made for them.
   ~FileBatch();
 
-  // Any number of threads may add at once.
-  void add(const std::filesystem::path& path, std::span<const std::string> pieces);
-  void add(const std::filesystem::path& path, const std::string& bytes) { add(path, {&bytes, 1}); }
+  using Append = std::function<void(std::string_view)>;
+
+  // Any number of threads may add at once. A large file is best made piece by piece, by a function
+  // that calls `append` for each: the disk then works while the next is made.
+  void add(const std::filesystem::path& path, std::string_view bytes);
+  void add(const std::filesystem::path& path,
+           const std::function<void(const Append& append)>& make);
   void add_folder(const std::filesystem::path& folder);
 
   /// When this returns, the files outlast a power cut.

@@ -27,7 +27,10 @@ void check_images(const Model& model, std::string_view context) {
       fail("{}: the pose of {} needs a unit quaternion and a finite translation", context,
            image.name);
     }
-    if (!std::ranges::all_of(image.keypoints, [](Vec2f at) { return all_finite(at.entries); })) {
+    int faults = 0;  // Counted, so that the loop is vectorised.
+    for (const Vec2f& at : image.keypoints)
+      faults += int{!std::isfinite(at[0])} + int{!std::isfinite(at[1])};
+    if (faults > 0) {
       fail("{}: a keypoint of {} is not finite", context, image.name);
     }
   }

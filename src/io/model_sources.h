@@ -37,7 +37,7 @@ class BinarySource {
   void skip_point_id() { file_.take<std::uint64_t>(); }
   CameraModel take_model() { return camera_model_of_id(file_.take<std::int32_t>()); }
   bool take_is_camera() { return file_.take<std::int32_t>() == 0; }
-  std::string_view take_name() { return file_.take_text(); }
+  std::string take_name() { return file_.take_text(); }
   bool find_keypoints() { return true; }
 
   [[noreturn]] void refuse(std::string_view cause) const { file_.refuse("{}", cause); }

@@ -14,21 +14,20 @@ namespace tiepoint {
 namespace fs = std::filesystem;
 namespace {
 
-/// Bytes that are written straight into their room.
-class Sink {
+/// Bytes that are written straight into their room, by a thread that has a cache line to itself.
+class alignas(64) Sink {
  public:
-  std::string release() && {
-    bytes_.resize(size_);
-    return std::move(bytes_);
-  }
+  /// Empties it. The bytes are valid until more are put.
+  std::string_view drain() { return {bytes_.data(), std::exchange(size_, 0)}; }
 
+ protected:
   /// For at least so many bytes more.
   char* room(std::size_t count) {
-    if (size_ + count > bytes_.size()) bytes_.resize(max(2 * size_, size_ + count));
+    if (size_ + count > bytes_.size()) [[unlikely]]
+      bytes_.resize(2 * (size_ + count));
     return &bytes_[size_];
   }
 
- protected:
   void append(const void* bytes, std::size_t count) {
     std::memcpy(room(count), bytes, count);
     size_ += count;
@@ -46,7 +45,10 @@ struct BinarySink : Sink {
   void open_file(std::string_view /*legend*/, std::uint64_t records) { put(records); }
   template <Arithmetic... T>
   void put(T... values) {
-    (append(&values, sizeof(values)), ...);
+    constexpr std::size_t kBytes = (sizeof(T) + ...);
+    char* to = room(kBytes);
+    size_ += kBytes;
+    ((std::memcpy(to, &values, sizeof(T)), to += sizeof(T)), ...);
   }
   void put_model(CameraModel model) { put(static_cast<std::int32_t>(model)); }
   void put_camera_sensor(std::uint32_t id) { put(std::int32_t{0}, id); }
@@ -129,25 +131,25 @@ class ModelWriter {
     if (!std::ranges::is_sorted(ids)) {
       std::ranges::sort(order, {}, [&](std::size_t i) { return ids[i]; });
     }
-    constexpr std::size_t kPieceBytes = std::size_t{1} << 20U;
+    // Each thread fills one small piece again and again: fresh memory would cost more than the
+    // rest.
+    constexpr std::size_t kPieceBytes = std::size_t{1} << 19U;
     const std::size_t in_piece = divide_up(kPieceBytes, bytes_each);
-    std::vector<std::string> pieces(1 + divide_up(ids.size(), in_piece));
-    parallel_for(pieces.size(), [&](std::size_t piece) {
-      Out out;
-      if (piece == 0) {
-        out.open_file(legend, ids.size());
-      } else {
-        const std::size_t first = (piece - 1) * in_piece;
-        const std::size_t count = min(in_piece, ids.size() - first);
-        out.room(count * bytes_each * 9 / 8);
-        for (std::size_t i = first; i < first + count; ++i) {
-          put_record(out, order[i]);
-          out.end_line();
-        }
+    std::vector<Out> pieces(min<std::size_t>(thread_count(), 1 + ids.size() / in_piece));
+    batch_.add(model_file(folder_, part, Out::kFormat), [&](const FileBatch::Append& append) {
+      pieces[0].open_file(legend, ids.size());
+      append(pieces[0].drain());
+      for (std::size_t done = 0; done < ids.size(); done += pieces.size() * in_piece) {
+        parallel_for(pieces.size(), [&](std::size_t piece) {
+          const std::size_t first = done + piece * in_piece;
+          for (std::size_t i = first; i < min(first + in_piece, ids.size()); ++i) {
+            put_record(pieces[piece], order[i]);
+            pieces[piece].end_line();
+          }
+        });
+        for (Out& piece : pieces) append(piece.drain());
       }
-      pieces[piece] = std::move(out).release();
     });
-    batch_.add(model_file(folder_, part, Out::kFormat), pieces);
   }
 
   static void put_pose(Out& out, const Pose& pose) {
