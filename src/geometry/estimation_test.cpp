@@ -121,6 +121,21 @@ TEST_P(Estimation, FindsPosesThroughADistortingLens) {
   }
 }
 
+TEST_P(Estimation, FindsPosesThroughEveryCameraModel) {
+  for (int model = 0; model < kCameraModels; ++model) {
+    Camera camera = centred_camera(static_cast<CameraModel>(model), 1000, 1000, 900);
+    SCOPED_TRACE(name_of(camera.model));
+    for (int i = focal_count(camera.model) + 2; i < parameter_count(camera.model); ++i) {
+      camera.parameters[i] = camera.model == CameraModel::kFov ? 0.8 : 0.02;
+    }
+    const Pixels pixels({.count = 500, .inlier_share = 0.4}, model, camera);
+    const Estimate<Pose> found = absolute(pixels, camera);
+    pixels.expect_true_inliers(found);
+    EXPECT_LT(angle_between(found.model.rotation, pixels.scene.second_from_first.rotation),
+              0.04 * kDegree);
+  }
+}
+
 TEST_P(Estimation, FindsTheRotationOfACameraThatOnlyTurned) {
   for (int seed = 0; seed < 30; ++seed) {
     const Pixels pixels({.noise = seed % 2 * 0.5e-3, .baseline = 0}, seed);

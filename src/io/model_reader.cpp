@@ -195,8 +195,8 @@ bool is_same_pose(const Pose& a, const Pose& b) {
          norm(a.translation - b.translation) <= kRounding * (1 + norm(a.translation));
 }
 
-/// A tool that knows nothing of frames leaves this file as it was. Those of images that it removed
-/// do no harm, but COLMAP would take the old poses where other readers take the new.
+/// A tool that knows nothing of frames, such as COLMAP before 3.12, leaves this file as it was, so
+/// the images have the last word. But text may have been edited by hand, in either file.
 template <class Source>
 void take_frames(Source& file, const IndexOfId& images, Model& model) {
   file.read_records(68, [&] {
@@ -211,7 +211,7 @@ void take_frames(Source& file, const IndexOfId& images, Model& model) {
     const auto found = image_id < kNoId ? images.find(image_id) : images.end();
     if (found == images.end()) return;
     const PosedImage& image = model.images[found->second];
-    if (!is_same_pose(pose, image.cam_from_world)) {
+    if (std::is_same_v<Source, TextSource> && !is_same_pose(pose, image.cam_from_world)) {
       file.refuse(fmt::format(
           "{} has another pose here than among the images; to use that one, remove rigs and frames",
           image.name));

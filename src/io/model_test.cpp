@@ -157,12 +157,23 @@ TEST(ModelFiles, CopiesAndNewcomersGetIdsOfTheirOwn) {
   EXPECT_THAT(found.point_ids, ElementsAre(1, 2));
 }
 
+TEST(ModelFiles, FramesThatAnOlderToolLeftBehindDoNotCount) {
+  const ScratchFolder scratch;
+  Model model = small_model();
+  write_model(model, scratch.path());
+  const std::string frames = read_file(scratch.path() / "frames.bin");
+  model.images[0].cam_from_world.translation[0] = 9;
+  write_model(model, scratch.path());
+  scribble(scratch.path() / "frames.bin", frames);
+  EXPECT_EQ(read_model(scratch.path()).images[0].cam_from_world.translation[0], 9);
+}
+
 TEST(ModelFiles, TextIsReadAsPeopleWriteIt) {
   const ScratchFolder scratch;
   scribble(scratch.path() / "cameras.txt",
            "\xEF\xBB\xBF"
            "1\tpinhole 640.0 4.8e2 5e2 500 320 240 # Mine.\r\n");
-  scribble(scratch.path() / "points3D.txt", "4 1 2 3 255.0 0 0 -nan 2 1");
+  scribble(scratch.path() / "points3D.txt", "# Ends in CR alone.\r4 1 2 3 255.0 0 0 -nan 2 1");
   scribble(scratch.path() / "images.txt",
            "# Known poses.\r\n"
            "1 0.71 0.71 0 0 1 2 3 1 0001\r\n"

@@ -20,6 +20,7 @@ TextReader::TextReader(const std::filesystem::path& path)
     fail("cannot read {}: it is not UTF-8 text; unpack or convert it, or give a model's folder",
          name_);
   }
+  if (rest_.find('\n') == std::string_view::npos) std::ranges::replace(text_, '\r', '\n');
 }
 
 bool TextReader::has_field() {

@@ -11,7 +11,7 @@
 
 namespace tiepoint {
 
-/// Reads fields that blanks separate. It passes over a byte-order mark, carriage returns, and
+/// Reads fields that blanks separate. It takes any line ends, and passes over a byte-order mark and
 /// comments from # to the end of the line. Errors name the file and the line.
 class TextReader {
  public:
