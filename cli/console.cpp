@@ -6,13 +6,28 @@
 
 #include <algorithm>
 #include <cmath>
+#include <csignal>
 #include <cstdio>
+#include <utility>
 
 namespace tiepoint::cli {
 namespace {
 
 constexpr auto kLineInterval = std::chrono::seconds(5);
 constexpr int kBarWidth = 24;
+
+volatile std::sig_atomic_t stop_signal = 0;
+
+void stop_gently_on_signals() {
+  for (const int number : {SIGINT, SIGTERM}) {
+    static_cast<void>(std::signal(number, [](int received) {
+      stop_signal = received;
+      static_cast<void>(std::signal(received, SIG_DFL));  // A second one ends the process at once.
+    }));
+  }
+}
+
+bool is_terminal() { return isatty(STDERR_FILENO) != 0; }
 
 std::string describe(const Progress& progress) {
   std::string text = fmt::format("{} {}/{}", progress.stage, progress.done, progress.total);
@@ -32,13 +47,11 @@ std::size_t terminal_columns() {
 
 }  // namespace
 
-Console::Console() : is_terminal_(isatty(STDERR_FILENO) != 0) {}
-
 Console::~Console() { erase_bar(); }
 
 void Console::show(const Progress& progress) {
   if (progress.total == 0) return;
-  if (is_terminal_) {
+  if (is_terminal()) {
     const std::string filled(static_cast<std::size_t>(progress.fraction * kBarWidth), '#');
     const std::string line = fmt::format("[{:-<{}}] {:3.0f}% {}", filled, kBarWidth,
                                          100 * progress.fraction, describe(progress));
@@ -57,8 +70,37 @@ void Console::say(std::string_view message) {
   fmt::print(stderr, "{}\n", printable(message));
 }
 
-void Console::erase_bar() const {
-  if (is_terminal_) static_cast<void>(std::fputs("\r\x1b[K", stderr));
+JobOptions Console::job(std::string device, int threads) {
+  stop_gently_on_signals();
+  const auto on_progress = [this](const Progress& progress) {
+    if (stop_signal != 0) throw Stopped{stop_signal};
+    show(progress);
+  };
+  return {std::move(device), threads, on_progress,
+          [this](const std::string& message) { say(message); }};
+}
+
+void Console::print(std::string_view line) {
+  erase_bar();
+  fmt::print("{}\n", printable(line));
+}
+
+void Console::erase_bar() {
+  if (is_terminal()) static_cast<void>(std::fputs("\r\x1b[K", stderr));
+}
+
+void print_models(std::span<const Model> models, std::span<const LeftOut> left_out,
+                  const std::function<std::filesystem::path(std::size_t)>& folder_of) {
+  std::size_t photos = left_out.size();
+  for (const Model& model : models) photos += model.images.size();
+  for (const auto& [name, reason] : left_out) {
+    Console::print(fmt::format("left out {}: {}", name, reason));
+  }
+  for (std::size_t i = 0; i < models.size(); ++i) {
+    Console::print(fmt::format("{}: {} of {} photos, {} points, mean error {:.2f} px",
+                               folder_of(i).string(), models[i].images.size(), photos,
+                               models[i].points.size(), models[i].mean_error()));
+  }
 }
 
 std::string printable(std::string_view text) {

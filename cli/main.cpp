@@ -2,10 +2,14 @@
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <csignal>
 #include <exception>
 #include <string>
+#include <string_view>
+#include <vector>
 
+#include "colmap_commands.h"
 #include "console.h"
 #include "optimize_report.h"
 #include "tiepoint/reconstruct.h"
@@ -17,44 +21,18 @@ namespace {
 constexpr int kFailure = 1;
 constexpr int kUsageError = 2;
 
-volatile std::sig_atomic_t stop_signal = 0;
-
-/// Thrown through reconstruct(), so that it clears up after itself.
-struct Stopped {};
-
-void stop_gently_on_signals() {
-  for (const int number : {SIGINT, SIGTERM}) {
-    static_cast<void>(std::signal(number, [](int received) {
-      stop_signal = received;
-      static_cast<void>(std::signal(received, SIG_DFL));  // A second one ends the process at once.
-    }));
-  }
-}
-
 void print_result(const Reconstruction& result, const std::filesystem::path& out) {
-  std::size_t photos = result.left_out.size();
-  for (const Model& model : result.models) photos += model.images.size();
-  for (const auto& [name, reason] : result.left_out) {
-    fmt::print("left out {}: {}\n", printable(name), printable(reason));
-  }
-  for (std::size_t i = 0; i < result.models.size(); ++i) {
-    const Model& model = result.models[i];
-    fmt::print("{}: {} of {} photos, {} points, mean error {:.2f} px\n",
-               printable((out / "sparse" / std::to_string(i)).string()), model.images.size(),
-               photos, model.points.size(), model.mean_error());
-  }
+  print_models(result.models, result.left_out,
+               [&](std::size_t index) { return out / "sparse" / std::to_string(index); });
   fmt::print("done in {:.1f} s\n", result.seconds);
 }
 
 Reconstruction reconstruct_on_console(const std::string& photos, const std::string& out,
                                       ReconstructOptions options) {
   Console console;
-  options.on_message = [&](const std::string& message) { console.say(message); };
-  options.on_progress = [&](const Progress& progress) {
-    if (stop_signal != 0) throw Stopped();
-    console.show(progress);
-  };
-  stop_gently_on_signals();
+  const JobOptions job = console.job();
+  options.on_message = job.on_message;
+  options.on_progress = job.on_progress;
   return reconstruct(photos, out, options);
 }
 
@@ -110,6 +88,16 @@ int run(int argc, char** argv) {
   command->add_option("--seed", scene.seed, "Each gives another scene");
   command->callback([&] { render_scene(out, scene); });
 
+  app.footer(describe_colmap_commands());
+  std::vector<std::string_view> own_commands;
+  for (const CLI::App* own : app.get_subcommands({})) own_commands.emplace_back(own->get_name());
+  const std::vector<std::string_view> words(argv + 1, argv + argc);
+  if (!words.empty() && words[0] == "help") return app.exit(CLI::CallForHelp());
+  if (!words.empty() && !words[0].starts_with('-') &&
+      std::ranges::count(own_commands, words[0]) == 0) {
+    run_colmap_command(words[0], std::span(words).subspan(1), own_commands);
+    return 0;
+  }
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
@@ -125,12 +113,13 @@ int main(int argc, char** argv) {
   namespace cli = tiepoint::cli;
   try {
     return cli::run(argc, argv);
-  } catch (const cli::Stopped&) {
-    static_cast<void>(std::fputs("tiepoint: stopped; nothing was written\n", stderr));
-    static_cast<void>(std::raise(cli::stop_signal));  // So that a calling shell stops too.
+  } catch (const cli::Stopped& stopped) {
+    static_cast<void>(std::fputs("tiepoint: stopped; nothing is half written\n", stderr));
+    static_cast<void>(std::raise(stopped.signal));  // So that a calling shell stops too.
   } catch (const std::exception& error) {
     static_cast<void>(
         std::fputs(("tiepoint: " + cli::printable(error.what()) + "\n").c_str(), stderr));
+    if (dynamic_cast<const cli::UsageError*>(&error) != nullptr) return cli::kUsageError;
   }
   return cli::kFailure;
 }

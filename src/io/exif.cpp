@@ -1,6 +1,7 @@
 #include "io/exif.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 #include <new>
 
@@ -48,6 +49,30 @@ std::optional<double> Exif::positive(ExifTag tag) const {
     if (ratio.denominator != 0) value = static_cast<double>(ratio.numerator) / ratio.denominator;
   }
   return value > 0 ? std::optional(value) : std::nullopt;
+}
+
+std::optional<std::array<double, 3>> Exif::gps_position() const {
+  const auto entry_of = [&](int tag) {
+    return exif_content_get_entry(data_->ifd[EXIF_IFD_GPS], static_cast<ExifTag>(tag));
+  };
+  // A tag of up to three ratios, each in sixtieths of the one before; the tag before has its sign.
+  const auto coordinate = [&](int tag, unsigned char minus) -> std::optional<double> {
+    const ExifEntry* entry = entry_of(tag);
+    if (entry == nullptr || entry->format != EXIF_FORMAT_RATIONAL || entry->size < 8) return {};
+    double value = 0;
+    for (auto part = static_cast<int>(std::min(entry->size / 8, 3U)) - 1; part >= 0; --part) {
+      const auto [above, below] =
+          exif_get_rational(entry->data + 8 * part, exif_data_get_byte_order(data_.get()));
+      value = value / 60 + (below == 0 ? 0 : static_cast<double>(above) / below);
+    }
+    const ExifEntry* sign = entry_of(tag - 1);
+    return sign != nullptr && sign->size > 0 && sign->data[0] == minus ? -value : value;
+  };
+  const auto north = coordinate(EXIF_TAG_GPS_LATITUDE, 'S');
+  const auto east = coordinate(EXIF_TAG_GPS_LONGITUDE, 'W');
+  if (!north || !east || std::abs(*north) > 90 || std::abs(*east) > 180) return std::nullopt;
+  if (*north == 0 && *east == 0) return std::nullopt;
+  return std::array{*north, *east, coordinate(EXIF_TAG_GPS_ALTITUDE, 1).value_or(0)};
 }
 
 unsigned char* Exif::add(ExifTag tag, ExifFormat format, std::size_t components) {

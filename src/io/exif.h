@@ -3,6 +3,7 @@
 
 #include <libexif/exif-data.h>
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -21,6 +22,10 @@ class Exif {
 
   /// The tag's first number, if that is above zero: cameras write 0 for "unknown".
   [[nodiscard]] std::optional<double> positive(ExifTag tag) const;
+
+  /// Degrees north and east, and metres above the sea (0 if unknown). Cameras without a fix write
+  /// zeros, which read as absent.
+  [[nodiscard]] std::optional<std::array<double, 3>> gps_position() const;
 
   // These add a tag, which must be absent.
   void add_text(ExifTag tag, std::string_view value);

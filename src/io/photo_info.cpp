@@ -67,6 +67,7 @@ PhotoInfo read_photo_info(const std::filesystem::path& path) {
   const PhotoHeader header = codec_for(file).read_header(file);
   const Exif exif(header.exif);
   PhotoInfo info{header.width, header.height, camera_key(exif), std::nullopt};
+  info.gps_position = exif.gps_position();
   const double long_side = std::max(info.width, info.height);
   for (const auto method : {focal_from_equivalent, focal_from_sensor}) {
     const std::optional<double> focal = method(exif, info.width, info.height);

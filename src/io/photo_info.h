@@ -1,6 +1,7 @@
 // What a photo's headers say about it and its camera.
 #pragma once
 
+#include <array>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -15,6 +16,7 @@ struct PhotoInfo {
   std::string camera_key;
   /// In pixels of the stored image. A first guess: cameras round it, and cropping spoils it.
   std::optional<double> focal_pixels;
+  std::optional<std::array<double, 3>> gps_position{};  ///< As Exif gives it.
 };
 
 /// The focal length that gives an image the diagonal angle of view that `millimetres` give a frame

@@ -2,14 +2,13 @@
 
 #include <map>
 
+#include "mapper/intrinsics.h"
 #include "tiepoint/detail/threads.h"
 
 namespace tiepoint {
-namespace {
-
-constexpr double kCameraSpread = 4;  // About COLMAP's, to which viewers' defaults are suited.
 
 void normalise(Model& model) {
+  constexpr double kCameraSpread = 4;  // About COLMAP's, to which viewers' defaults are suited.
   const auto count = static_cast<double>(model.images.size());
   Vec3d centre{};
   for (const PosedImage& image : model.images) centre += image.cam_from_world.origin() / count;
@@ -24,8 +23,6 @@ void normalise(Model& model) {
   for (Vec3d& point : model.points) point = (point - centre) * scale;
 }
 
-}  // namespace
-
 Model finished_model(const PartialModel& partial) {
   Model model;
   std::map<std::uint32_t, std::uint32_t> new_camera;
@@ -33,10 +30,13 @@ Model finished_model(const PartialModel& partial) {
   for (const std::uint32_t id : partial.placed()) {
     const CaptureImage& image = partial.capture().images[id];
     const auto [camera, is_new] = new_camera.try_emplace(image.camera, model.cameras.size());
-    if (is_new) model.cameras.push_back(partial.cameras[image.camera]);
+    if (is_new) {
+      const CameraModel wanted = partial.capture().camera_of(id).guess.model;
+      model.cameras.push_back(in_full(partial.cameras[image.camera], wanted));
+    }
     new_image[id] = static_cast<std::uint32_t>(model.images.size());
     model.images.push_back(
-        {image.name, camera->second, partial.cam_from_world[id], image.keypoints});
+        {image.name, camera->second, partial.cam_from_world[id], image.keypoints, image.id});
   }
 
   const std::vector<PointId> points = partial.all_points();
@@ -59,7 +59,6 @@ Model finished_model(const PartialModel& partial) {
     model.errors[i] = static_cast<float>(errors / static_cast<double>(track.size()));
   };
   parallel_for(points.size(), copy_track, 1024);
-  normalise(model);
   return model;
 }
 

@@ -7,7 +7,11 @@
 namespace tiepoint {
 
 /// The placed images in the capture's order, the cameras that they use, and the points, still grey.
-/// The origin is the mean of the camera centres, and their root-mean-square distance from it is 4.
+/// Cameras and images have the capture's ids and models.
 Model finished_model(const PartialModel& partial);
+
+/// Moves the origin to the mean of the camera centres, and makes their root-mean-square distance
+/// from it 4.
+void normalise(Model& model);
 
 }  // namespace tiepoint

@@ -4,12 +4,18 @@
 #include <vector>
 
 #include "scene/capture.h"
+#include "tiepoint/stream.h"
 
 namespace tiepoint {
 
 /// The capture's cameras, each unknown focal length replaced by the one that brings the pairs'
 /// fundamental matrices closest to essential ones, whose two singular values are equal (Mendonça
 /// and Cipolla, 1999). Where the motion says nothing about it, a guess stays about as it was.
-std::vector<Camera> calibrate_from_pairs(const Capture& capture);
+/// A fisheye has no such matrix, so it gets the focal length at which poses explain most matches.
+std::vector<Camera> calibrate_from_pairs(const Capture& capture, const Stream& stream = {});
+
+/// For pairs that come with their inliers alone: finds the geometry of those that
+/// calibrate_from_pairs() looks at.
+void measure_pairs(Capture& capture, const Stream& stream);
 
 }  // namespace tiepoint

@@ -1,6 +1,8 @@
 #include "mapper/intrinsics.h"
 
+#include <algorithm>
 #include <cmath>
+#include <numbers>
 
 namespace tiepoint {
 namespace {
@@ -8,12 +10,54 @@ namespace {
 // Standard deviations of the priors.
 constexpr double kKnownFocalSpread = 0.03;  // Of the focal length.
 constexpr double kGuessedFocalSpread = 0.3;
-constexpr double kDistortionSpread = 0.1;
+constexpr double kAspectSpread = 0.002;  // Of the ratio of two focal lengths.
+constexpr double kRadialSpread = 0.1;
+constexpr double kTangentialSpread = 0.002;
 constexpr double kCentreSpread = 0.01;  // Of the image's longer side.
+
+/// In a model of two focal lengths, the first parameter after two radial terms.
+constexpr int kFirstHigherTerm = 6;
 
 double longer_side(const Camera& camera) { return max(camera.width, camera.height); }
 
+/// Thin-prism terms count too.
+bool is_tangential(CameraModel model, int parameter) {
+  if (model == CameraModel::kOpenCvFisheye) return false;
+  return parameter == 6 || parameter == 7 ||
+         (model == CameraModel::kThinPrismFisheye && parameter >= 10);
+}
+
+/// Whether the data hold a parameter so firmly that its estimate beats the belief.
+bool beats_prior(double variance, double prior_spread) {
+  // The covariance knows only of independent noise. What the lens model misses adds much more.
+  constexpr double kMargin = 7;
+  return variance > 0 && kMargin * sqrt(variance) < prior_spread;
+}
+
 }  // namespace
+
+Camera simplest_form(const Camera& camera) {
+  const auto& parameters = camera.parameters;
+  const auto is_zero = [](double each) { return each == 0; };
+  if (focal_count(camera.model) == 1 || camera.model == CameraModel::kFov ||
+      parameters[0] != parameters[1] ||
+      !std::all_of(parameters.begin() + kFirstHigherTerm, parameters.end(), is_zero)) {
+    return camera;
+  }
+  Camera simple = camera;
+  simple.model = is_fisheye(camera.model) ? CameraModel::kRadialFisheye : CameraModel::kRadial;
+  if (camera.model == CameraModel::kPinhole) simple.model = CameraModel::kSimplePinhole;
+  std::copy(parameters.begin() + 1, parameters.end(), simple.parameters.begin());
+  return simple;
+}
+
+Camera in_full(const Camera& camera, CameraModel model) {
+  if (camera.model == model) return camera;
+  Camera full = camera;
+  full.model = model;
+  std::copy_n(camera.parameters.begin(), parameter_count(camera.model), &full.parameters[1]);
+  return full;
+}
 
 std::vector<CameraFreedom> lens_freedom(const PartialModel& model,
                                         std::span<const std::uint32_t> moving,
@@ -24,16 +68,20 @@ std::vector<CameraFreedom> lens_freedom(const PartialModel& model,
   for (const std::uint32_t image : moving) {
     const std::uint32_t id = model.capture().images[image].camera;
     if (--fixed_users[id] > 0) continue;
+    const CaptureCamera& given = model.capture().cameras[id];
     const Camera& camera = start[id];
+    const auto release = [&](int parameter, double spread) {
+      all[id].is_free[parameter] = true;
+      all[id].prior[parameter] = camera.parameters[parameter];
+      all[id].prior_weight[parameter] = 1 / spread;
+    };
     const int focals = focal_count(camera.model);
-    const double focal_spread =
-        camera.focal_length() *
-        (model.capture().cameras[id].focal_is_known ? kKnownFocalSpread : kGuessedFocalSpread);
-    all[id].prior = camera.parameters;
-    for (int i = 0; i < parameter_count(camera.model); ++i) {
-      if (i == focals || i == focals + 1) continue;
-      all[id].is_free[i] = true;
-      all[id].prior_weight[i] = 1 / (i < focals ? focal_spread : kDistortionSpread);
+    for (int i = 0; i < focals && given.refine.focal_length; ++i) {
+      release(i, camera.focal_length() *
+                     (given.focal_is_known ? kKnownFocalSpread : kGuessedFocalSpread));
+    }
+    for (int i = focals + 2; i < parameter_count(camera.model) && given.refine.distortion; ++i) {
+      release(i, is_tangential(camera.model, i) ? kTangentialSpread : kRadialSpread);
     }
   }
   return all;
@@ -42,18 +90,29 @@ std::vector<CameraFreedom> lens_freedom(const PartialModel& model,
 void free_principal_point(const Camera& camera, CameraFreedom& freedom) {
   for (const int i : {focal_count(camera.model), focal_count(camera.model) + 1}) {
     freedom.is_free[i] = true;
+    freedom.prior[i] = camera.parameters[i];
     freedom.prior_weight[i] = 1 / (kCentreSpread * longer_side(camera));
   }
 }
 
-bool constrains_principal_point(
-    const Camera& camera,
-    const Matrix<double, kMaxCameraParameters, kMaxCameraParameters>& covariance) {
+bool constrains_principal_point(const Camera& camera, const CameraCovariance& covariance) {
   const int x = focal_count(camera.model);
-  const double variance = covariance(x, x) + covariance(x + 1, x + 1);
-  // The covariance knows only of independent noise. What the lens model misses adds much more.
-  constexpr double kMargin = 7;
-  return variance > 0 && kMargin * sqrt(variance) < kCentreSpread * longer_side(camera);
+  return beats_prior(covariance(x, x) + covariance(x + 1, x + 1),
+                     kCentreSpread * longer_side(camera));
+}
+
+bool keep_constrained(const Camera& camera, const CameraCovariance& covariance,
+                      CameraFreedom& freedom) {
+  const double of_difference = covariance(0, 0) + covariance(1, 1) - 2 * covariance(0, 1);
+  bool gains = beats_prior(of_difference, kAspectSpread * camera.focal_length());
+  if (!gains) freedom.is_free[0] = freedom.is_free[1] = false;
+  for (int i = kFirstHigherTerm; i < parameter_count(camera.model); ++i) {
+    if (is_tangential(camera.model, i) && !beats_prior(covariance(i, i), kTangentialSpread)) {
+      freedom.is_free[i] = false;
+    }
+    gains = gains || freedom.is_free[i];
+  }
+  return gains;
 }
 
 bool is_plausible(const Camera& camera) {
@@ -61,8 +120,11 @@ bool is_plausible(const Camera& camera) {
   if (relative_focal < 0.1 || relative_focal > 50) return false;
   const int first_term = focal_count(camera.model) + 2;
   if (first_term == parameter_count(camera.model)) return true;
+  const double term = abs(camera.parameters[first_term]);
+  if (camera.model == CameraModel::kFov) return term < std::numbers::pi;
+  if (camera.model == CameraModel::kFullOpenCv) return true;  // Its terms may cancel each other.
   const double corner = std::hypot(camera.width, camera.height) / 2 / camera.focal_length();
-  return abs(camera.parameters[first_term]) * min(1.0, square(corner)) < 1;
+  return term * min(1.0, square(corner)) < 1;
 }
 
 }  // namespace tiepoint

@@ -57,7 +57,9 @@ KeypointNoise measure_noise(const PartialModel& model) {
     moment += row;
   }
   const Vec2d line = Cholesky<double, 2>(normal).solve(moment);
-  if (!(line[1] > 0)) return {sqrt(moment[0] / normal(0, 0)), 0};
+  // Keypoints that come without a scale all have the same.
+  const bool has_scales = samples[per_bin / 2].scale2 < samples[samples.size() - per_bin].scale2;
+  if (!has_scales || !(line[1] > 0)) return {sqrt(moment[0] / normal(0, 0)), 0};
   return {sqrt(max(line[0], square(kLeastSigma))), sqrt(line[1])};
 }
 

@@ -5,6 +5,7 @@
 
 #include "mapper/finished_model.h"
 #include "mapper/focal_lengths.h"
+#include "mapper/intrinsics.h"
 #include "mapper/model_builder.h"
 
 namespace tiepoint {
@@ -62,12 +63,42 @@ std::optional<ModelBuilder> grow_largest(const PartialModel& empty,
   return largest;
 }
 
+std::vector<Camera> first_cameras(const Capture& capture, const Stream& stream) {
+  std::vector<Camera> cameras = calibrate_from_pairs(capture, stream);
+  std::ranges::transform(cameras, cameras.begin(), simplest_form);
+  return cameras;
+}
+
+/// Point i of the model gets the PointId i.
+void lay_out(const Model& start, std::span<const std::uint32_t> images, PartialModel& partial) {
+  for (std::size_t i = 0; i < images.size(); ++i) {
+    partial.place(images[i], start.images[i].cam_from_world);
+  }
+  for (std::size_t i = 0; i < start.points.size(); ++i) {
+    const PointId point = partial.add_point(start.points[i]);
+    for (const auto [image, keypoint] : start.track(i)) {
+      partial.attach(partial.graph().begin(images[image]) + keypoint, point);
+    }
+  }
+  partial.update_rays(images);
+}
+
+void inherit_ids_and_colors(const Model& start, std::span<const PointId> points, Model& model) {
+  const bool has_ids = !start.points.empty() && start.point_ids.size() == start.points.size();
+  std::uint64_t last_id = has_ids ? std::ranges::max(start.point_ids) : 0;
+  for (std::size_t i = 0; i < points.size(); ++i) {
+    const bool is_old = points[i] < start.points.size();
+    if (is_old) model.colors[i] = start.colors[points[i]];
+    if (has_ids) model.point_ids.push_back(is_old ? start.point_ids[points[i]] : ++last_id);
+  }
+}
+
 }  // namespace
 
 std::vector<Model> build_models(const Capture& capture, const MapperProgress& on_progress,
                                 const Stream& stream) {
   const MatchGraph graph(capture);
-  const PartialModel empty(capture, graph, calibrate_from_pairs(capture));
+  const PartialModel empty(capture, graph, first_cameras(capture, stream));
   std::vector<bool> is_available(capture.images.size(), true);
   std::vector<Model> models;
   std::size_t placed = 0;
@@ -78,6 +109,7 @@ std::vector<Model> build_models(const Capture& capture, const MapperProgress& on
     builder->finish();
     if (!explains_its_matches(builder->model())) continue;
     models.push_back(finished_model(builder->model()));
+    normalise(models.back());
     placed += models.back().images.size();
   }
   std::ranges::stable_sort(models, std::greater(),
@@ -85,6 +117,26 @@ std::vector<Model> build_models(const Capture& capture, const MapperProgress& on
   // Nothing checks the geometry of a lone pair, so it is a model only for want of any other.
   while (models.size() > 1 && models.back().images.size() == 2) models.pop_back();
   return models;
+}
+
+Model extend_model(const Capture& capture, const Model& start,
+                   std::span<const std::uint32_t> images, Extension extension,
+                   const MapperProgress& on_progress, const Stream& stream) {
+  const MatchGraph graph(capture);
+  PartialModel partial(capture, graph, first_cameras(capture, stream));
+  lay_out(start, images, partial);
+  const std::vector<bool> is_available(capture.images.size(), extension != Extension::kTriangulate);
+  ModelBuilder builder(std::move(partial), is_available, on_progress, stream);
+  if (extension != Extension::kContinue) builder.pin(images);
+  if (extension == Extension::kRegister) {
+    builder.register_images();
+  } else {
+    builder.grow();
+    if (builder.model().placed().size() >= 2) builder.finish();
+  }
+  Model model = finished_model(builder.model());
+  inherit_ids_and_colors(start, builder.model().all_points(), model);
+  return model;
 }
 
 }  // namespace tiepoint

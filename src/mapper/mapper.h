@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <span>
 #include <vector>
 
 #include "scene/capture.h"
@@ -18,5 +19,11 @@ using MapperProgress = std::function<void(std::size_t placed)>;
 /// in one model at most. RANSAC and adjustment run on the stream; tracks are kept on the host.
 std::vector<Model> build_models(const Capture& capture, const MapperProgress& on_progress,
                                 const Stream& stream);
+
+/// Goes on from a model, in its frame. `images` gives the index in the capture of each of its
+/// images, which have the model's cameras and keypoints there. Points keep their ids and colours.
+Model extend_model(const Capture& capture, const Model& start,
+                   std::span<const std::uint32_t> images, Extension extension,
+                   const MapperProgress& on_progress, const Stream& stream);
 
 }  // namespace tiepoint

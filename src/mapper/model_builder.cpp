@@ -1,9 +1,9 @@
 #include "mapper/model_builder.h"
 
+#include <optional>
 #include <utility>
 
 #include "mapper/adjustment.h"
-#include "mapper/intrinsics.h"
 #include "mapper/keypoint_noise.h"
 #include "mapper/points.h"
 #include "mapper/track_sample.h"
@@ -30,7 +30,8 @@ BundleOptions until(int max_iterations, double cost_tolerance) {
 /// About `cells` tracks for each image, and more in a few images, which can afford and need them.
 std::vector<PointId> sample(const PartialModel& model, std::span<const std::uint32_t> images,
                             std::size_t cells) {
-  return sample_tracks(model, images, max(cells, min(4 * cells, 24 * cells / images.size())));
+  return sample_tracks(model, images,
+                       max(cells, min(4 * cells, 24 * cells / max<std::size_t>(images.size(), 1))));
 }
 
 std::size_t sighting_count(const PartialModel& model, std::uint32_t image) {
@@ -47,6 +48,7 @@ ModelBuilder::ModelBuilder(PartialModel start, const std::vector<bool>& is_avail
                            MapperProgress on_progress, Stream stream)
     : model_(std::move(start)),
       start_cameras_(model_.cameras),
+      is_pinned_(is_available.size()),
       registrar_(is_available),
       on_progress_(std::move(on_progress)),
       stream_(std::move(stream)) {}
@@ -55,6 +57,10 @@ void ModelBuilder::grow(const Seed& seed) {
   model_.place(seed.images[0], Pose{});
   model_.place(seed.images[1], seed.second_from_first);
   model_.update_rays(model_.placed());
+  grow();
+}
+
+void ModelBuilder::grow() {
   settle_all();
   double next_adjustment = 0;
   for (bool is_settled = true; model_.placed().size() >= 2;) {
@@ -71,6 +77,39 @@ void ModelBuilder::grow(const Seed& seed) {
       settle_new(images);
     }
   }
+}
+
+void ModelBuilder::register_images() {
+  while (true) {
+    report();
+    const std::vector<std::uint32_t> images = registrar_.place_ready_images(model_, stream_);
+    if (images.empty()) return;
+    // The points give way as far as their other sightings let them, and are then put back.
+    const std::vector<PointId> points = model_.points_seen_by(images);
+    std::vector<Vec3d> positions;
+    positions.reserve(points.size());
+    for (const PointId point : points) positions.push_back(model_.position(point));
+    adjust(images, points, lens_freedom(model_, images, start_cameras_), until(20, 1e-3));
+    for (std::size_t i = 0; i < points.size(); ++i) {
+      model_.move(points[i], positions[i]);
+      model_.detach_if(points[i], [&](Node node) {
+        return !is_pinned_[model_.graph().image_of(node)] &&
+               model_.squared_miss(node, positions[i]) > square(kTolerance);
+      });
+    }
+    for (const std::uint32_t image : images) {
+      if (!is_sound(image)) model_.remove(image);
+    }
+  }
+}
+
+void ModelBuilder::pin(std::span<const std::uint32_t> images) {
+  for (const std::uint32_t image : images) is_pinned_[image] = true;
+}
+
+bool ModelBuilder::is_sound(std::uint32_t image) const {
+  return is_pinned_[image] || (sighting_count(model_, image) >= kLeastSightings &&
+                               is_plausible(model_.camera_of(image)));
 }
 
 void ModelBuilder::settle_new(std::span<const std::uint32_t> images) {
@@ -94,26 +133,35 @@ void ModelBuilder::settle_all() {
 void ModelBuilder::clean_up(std::span<const std::uint32_t> images) {
   filter_points(model_, model_.points_seen_by(images), kTolerance);
   for (const std::uint32_t image : images) {
-    if (sighting_count(model_, image) < kLeastSightings || !is_plausible(model_.camera_of(image))) {
-      model_.remove(image);
-    }
+    if (!is_sound(image)) model_.remove(image);
   }
   for (std::size_t i = 0; i < start_cameras_.size(); ++i) {
     if (!is_plausible(model_.cameras[i])) model_.cameras[i] = start_cameras_[i];
   }
 }
 
+std::vector<CameraCovariance> ModelBuilder::covariances(std::span<const PointId> points,
+                                                        std::span<const CameraFreedom> freedom) {
+  BundleOptions options = until(0, 0);
+  options.wants_camera_covariances = true;
+  return adjust(model_.placed(), points, freedom, options).camera_covariances;
+}
+
 std::vector<CameraFreedom> ModelBuilder::final_freedom(std::span<const PointId> points) {
   std::vector<CameraFreedom> freedom = lens_freedom(model_, model_.placed(), start_cameras_);
   std::vector<CameraFreedom> trial = freedom;
+  bool is_in_doubt = false;
   for (std::size_t i = 0; i < trial.size(); ++i) {
-    if (trial[i].is_free[0]) free_principal_point(model_.cameras[i], trial[i]);
+    const std::optional<bool> asked = model_.capture().cameras[i].refine.principal_point;
+    if (!asked.value_or(trial[i].is_free[0])) continue;
+    free_principal_point(start_cameras_[i], trial[i]);
+    if (asked) freedom[i] = trial[i];
+    is_in_doubt = is_in_doubt || !asked;
   }
-  BundleOptions options = until(0, 0);
-  options.wants_camera_covariances = true;
-  const auto covariances = adjust(model_.placed(), points, trial, options).camera_covariances;
-  for (std::size_t i = 0; i < covariances.size(); ++i) {
-    if (constrains_principal_point(model_.cameras[i], covariances[i])) freedom[i] = trial[i];
+  if (!is_in_doubt) return freedom;
+  const std::vector<CameraCovariance> spreads = covariances(points, trial);
+  for (std::size_t i = 0; i < spreads.size(); ++i) {
+    if (constrains_principal_point(model_.cameras[i], spreads[i])) freedom[i] = trial[i];
   }
   return freedom;
 }
@@ -133,6 +181,36 @@ void ModelBuilder::finish() {
   retriangulate(model_, model_.all_points());
   adjust(images, model_.all_points(), freedom, until(25, 1e-3));
   clean_up(images);
+  if (!model_.placed().empty()) complete_cameras();
+}
+
+void ModelBuilder::complete_cameras() {
+  std::vector<std::size_t> completed;
+  const std::vector<int> users = model_.camera_users();
+  for (std::size_t i = 0; i < users.size(); ++i) {
+    const CameraModel wanted = model_.capture().cameras[i].guess.model;
+    if (users[i] == 0 || model_.cameras[i].model == wanted) continue;
+    completed.push_back(i);
+    model_.cameras[i] = in_full(model_.cameras[i], wanted);
+    start_cameras_[i] = in_full(start_cameras_[i], wanted);
+  }
+  if (completed.empty()) return;
+
+  const std::vector<std::uint32_t> images = model_.placed();
+  const std::vector<PointId> points = sample(model_, images, 2 * kSampleCells);
+  std::vector<CameraFreedom> freedom = final_freedom(points);
+  const std::vector<CameraCovariance> spreads = covariances(points, freedom);
+  bool gains = false;
+  for (const std::size_t i : completed) {
+    if (i < spreads.size() && keep_constrained(model_.cameras[i], spreads[i], freedom[i])) {
+      gains = true;
+    }
+  }
+  if (!gains) return;
+  adjust(images, points, freedom, until(50, 1e-4));
+  retriangulate(model_, model_.all_points());
+  adjust(images, model_.all_points(), freedom, until(25, 1e-3));
+  clean_up(images);
 }
 
 BundleSummary ModelBuilder::adjust(std::span<const std::uint32_t> images,
@@ -140,7 +218,12 @@ BundleSummary ModelBuilder::adjust(std::span<const std::uint32_t> images,
                                    std::span<const CameraFreedom> freedom, BundleOptions options) {
   report();
   options.on_iteration = [this] { report(); };
-  return tiepoint::adjust(model_, images, points, freedom, options, stream_);
+  std::vector<std::uint32_t> moving;
+  std::vector<std::uint32_t> pinned;
+  for (const std::uint32_t image : images) (is_pinned_[image] ? pinned : moving).push_back(image);
+  BundleSummary summary = tiepoint::adjust(model_, moving, points, freedom, options, stream_);
+  model_.update_rays(pinned);  // Their cameras may have changed.
+  return summary;
 }
 
 }  // namespace tiepoint

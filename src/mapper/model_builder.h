@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "factors/bundle_adjustment.h"
+#include "mapper/intrinsics.h"
 #include "mapper/mapper.h"
 #include "mapper/partial_model.h"
 #include "mapper/registration.h"
@@ -15,7 +16,7 @@ namespace tiepoint {
 
 class ModelBuilder {
  public:
-  /// `start` has no image placed. Only the available ones will be.
+  /// Only the available images will be placed.
   ModelBuilder(PartialModel start, const std::vector<bool>& is_available,
                MapperProgress on_progress, Stream stream);
 
@@ -23,6 +24,14 @@ class ModelBuilder {
   /// grow their tracks, and adjust on a sample of those. The whole model is adjusted only each time
   /// it has grown by a fixed share, so all those adjustments cost a few times the last one.
   void grow(const Seed& seed);
+  /// The same, from the images that are placed.
+  void grow();
+
+  /// Places what images it can among the points that there are, and leaves those as they are.
+  void register_images();
+
+  /// These placed images will neither move nor be removed.
+  void pin(std::span<const std::uint32_t> images);
 
   /// Adjusts on all tracks, with every parameter that the data constrain, and drops the outliers.
   void finish();
@@ -30,9 +39,15 @@ class ModelBuilder {
   [[nodiscard]] const PartialModel& model() const { return model_; }
 
  private:
+  [[nodiscard]] bool is_sound(std::uint32_t image) const;
   void settle_new(std::span<const std::uint32_t> images);
   void settle_all();
   void clean_up(std::span<const std::uint32_t> images);
+  /// Gives cameras in their simplest_form() the models that they are to have, and adjusts again
+  /// if the data constrain any of the parameters that this adds.
+  void complete_cameras();
+  std::vector<CameraCovariance> covariances(std::span<const PointId> points,
+                                            std::span<const CameraFreedom> freedom);
   std::vector<CameraFreedom> final_freedom(std::span<const PointId> points);
   BundleSummary adjust(std::span<const std::uint32_t> images, std::span<const PointId> points,
                        std::span<const CameraFreedom> freedom, BundleOptions options);
@@ -40,6 +55,7 @@ class ModelBuilder {
 
   PartialModel model_;
   std::vector<Camera> start_cameras_;
+  std::vector<bool> is_pinned_;
   Registrar registrar_;
   MapperProgress on_progress_;
   Stream stream_;

@@ -55,7 +55,7 @@ void PartialModel::update_rays(std::span<const std::uint32_t> images) {
     views_[image].pixels_per_radian = camera.focal_length() / tolerance_scale(camera);
     const Mat3d world_from_cam = cam_from_world[image].rotation.inverse().matrix();
     for (Node node = graph_->begin(image); node < graph_->end(image); ++node) {
-      if (graph_->neighbours(node).empty()) continue;
+      if (graph_->neighbours(node).empty() && point_of(node) == kNoPoint) continue;
       directions_[node] = (world_from_cam * bearing(camera, pixel(node))).cast<float>();
     }
   });

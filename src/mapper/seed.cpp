@@ -13,19 +13,8 @@ namespace {
 constexpr double kDegree = std::numbers::pi / 180;
 constexpr double kAmpleParallax = 8 * kDegree;  // More does not make a better seed.
 constexpr std::size_t kLeastMatches = 40;
-constexpr std::size_t kSampledMatches = 400;  // Enough to pose a pair.
 constexpr std::size_t kBatch = 32;
 constexpr std::size_t kEnoughSeeds = 256;
-
-ImagePair sample_of(const ImagePair& pair) {
-  ImagePair sample;
-  sample.images = pair.images;
-  const std::size_t count = min(pair.matches.size(), kSampledMatches);
-  for (std::size_t i = 0; i < count; ++i) {
-    sample.matches.push_back(pair.matches[i * pair.matches.size() / count]);
-  }
-  return sample;
-}
 
 /// At most the pair's number of matches; 0 if it cannot be a seed.
 double merit(const ImagePair& pair, const TwoViewGeometry& of_sample) {

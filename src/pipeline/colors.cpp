@@ -1,5 +1,7 @@
 #include "pipeline/colors.h"
 
+#include <tbb/parallel_invoke.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -28,10 +30,12 @@ Color color_at(const Photo& photo, const Camera& camera, const Vec2f& pixel) {
   return {photo.pixels[first], photo.pixels[first + 1], photo.pixels[first + 2]};
 }
 
-}  // namespace
+/// By image of the capture, then by keypoint.
+using KeypointColors = std::vector<std::vector<Color>>;
 
 KeypointColors read_keypoint_colors(const PhotoSet& photos, Monitor& monitor) {
   KeypointColors colors(photos.capture.images.size());
+  if (photos.folder.empty()) return colors;
   parallel_for(colors.size(), [&](std::size_t i) {
     const CaptureImage& image = photos.capture.images[i];
     if (image.keypoints.empty()) return;
@@ -51,10 +55,10 @@ KeypointColors read_keypoint_colors(const PhotoSet& photos, Monitor& monitor) {
 
 void paint(Model& model, const Capture& capture, const KeypointColors& colors) {
   std::vector<const std::vector<Color>*> of_image;
-  for (const PosedImage& image : model.images) {
-    const auto found =
-        std::ranges::lower_bound(capture.images, image.name, {}, &CaptureImage::name);
-    of_image.push_back(&colors[found - capture.images.begin()]);
+  // A model's images are in the capture's order.
+  for (std::size_t i = 0; of_image.size() < model.images.size(); ++i) {
+    if (capture.images[i].name == model.images[of_image.size()].name)
+      of_image.push_back(&colors[i]);
   }
   const auto paint_point = [&](std::size_t point) {
     Vec3d sum{};
@@ -70,6 +74,24 @@ void paint(Model& model, const Capture& capture, const KeypointColors& colors) {
     }
   };
   parallel_for(model.points.size(), paint_point, 1024);
+}
+
+}  // namespace
+
+std::vector<Model> map_and_paint(
+    const PhotoSet& photos, Monitor& monitor,
+    const std::function<std::vector<Model>(const MapperProgress&)>& run_mapper) {
+  monitor.set_total(Stage::kMapping, photos.capture.images.size());
+  std::vector<Model> models;
+  KeypointColors colors;
+  const auto report = [&](std::size_t placed) { monitor.set_done(Stage::kMapping, placed); };
+  tbb::parallel_invoke([&] { colors = read_keypoint_colors(photos, monitor); },
+                       [&] {
+                         const Monitor::Timer timer(monitor, Stage::kMapping);
+                         models = run_mapper(report);
+                       });
+  for (Model& model : models) paint(model, photos.capture, colors);
+  return models;
 }
 
 }  // namespace tiepoint

@@ -1,21 +1,21 @@
 // The colours of points, from the photos.
 #pragma once
 
+#include <functional>
 #include <vector>
 
+#include "mapper/mapper.h"
 #include "pipeline/monitor.h"
 #include "pipeline/photo_set.h"
 #include "tiepoint/model.h"
 
 namespace tiepoint {
 
-/// By image of the capture, then by keypoint. It needs no poses, so it can run beside the mapper.
-using KeypointColors = std::vector<std::vector<Color>>;
-
-/// A photo that can no longer be read is named, and has none.
-KeypointColors read_keypoint_colors(const PhotoSet& photos, Monitor& monitor);
-
-/// Gives each point the mean colour of its keypoints.
-void paint(Model& model, const Capture& capture, const KeypointColors& colors);
+/// Runs the mapper, and gives each point of its models the mean colour of its keypoints. Colours
+/// need no poses, so the photos are read meanwhile. One that cannot be read is named, and has none;
+/// without a folder, none is read.
+std::vector<Model> map_and_paint(
+    const PhotoSet& photos, Monitor& monitor,
+    const std::function<std::vector<Model>(const MapperProgress&)>& run_mapper);
 
 }  // namespace tiepoint

@@ -41,8 +41,7 @@ std::vector<LeftOut> explain_left_out(const PhotoSet& photos, std::span<const Mo
   return left_out;
 }
 
-std::string explain_no_model(const PhotoSet& photos) {
-  const Capture& capture = photos.capture;
+std::string explain_no_model(const Capture& capture, const std::filesystem::path& source) {
   const char* cause =
       "show too little parallax: move the camera between photos, not just turn or zoom it, and let "
       "them overlap by more than half";
@@ -53,7 +52,7 @@ std::string explain_no_model(const PhotoSet& photos) {
   } else if (capture.pairs.empty()) {
     cause = "share nothing: each must overlap another by about half or more";
   }
-  return fmt::format("no model: the photos in '{}' {}", photos.folder.string(), cause);
+  return fmt::format("no model: the photos in '{}' {}", source.string(), cause);
 }
 
 }  // namespace tiepoint

@@ -12,6 +12,7 @@ namespace tiepoint {
 
 std::vector<LeftOut> explain_left_out(const PhotoSet& photos, std::span<const Model> models);
 
-std::string explain_no_model(const PhotoSet& photos);
+/// `source` is the folder or the database that the capture is from.
+std::string explain_no_model(const Capture& capture, const std::filesystem::path& source);
 
 }  // namespace tiepoint

@@ -60,12 +60,10 @@ std::vector<std::string> Monitor::take_messages() {
 
 Progress Monitor::progress() {
   const std::scoped_lock lock(mutex_);
-  const auto is_over = [&](Stage stage) {
-    return record(stage).total > 0 && record(stage).done == record(stage).total;
-  };
   Stage shown = Stage::kFeatures;
-  if (is_over(Stage::kFeatures)) shown = Stage::kMatching;
-  if (is_over(Stage::kMatching)) shown = Stage::kMapping;
+  for (const Stage stage : {Stage::kMatching, Stage::kMapping}) {
+    if (record(shown).done == record(shown).total && record(stage).total > 0) shown = stage;
+  }
   if (record(Stage::kWriting).total > 0) shown = Stage::kWriting;
 
   // Each stage is expected to go on at its rate so far. Until mapping has one, it is taken to cost
@@ -76,14 +74,15 @@ Progress Monitor::progress() {
   };
   const double features = busy_seconds(record(Stage::kFeatures));
   const double features_left = left(Stage::kFeatures, 1);
-  const double mapping_left =
-      record(Stage::kMapping).done > 0 ? left(Stage::kMapping, 2.0 / 3) : features + features_left;
+  const bool has_matching = record(Stage::kMatching).total > 0;  // A single step may have none.
+  double mapping_left = has_matching ? features + features_left : 0;
+  if (record(Stage::kMapping).done > 0) mapping_left = left(Stage::kMapping, 2.0 / 3);
   double seconds_left = features_left + left(Stage::kMatching, 1) + mapping_left;
   if (shown == Stage::kWriting) seconds_left = 0;
 
   Progress progress{kStageNames[static_cast<std::size_t>(shown)], record(shown).done,
                     record(shown).total, fraction_, std::nullopt};
-  if (record(Stage::kMatching).done > 0) {
+  if (record(has_matching ? Stage::kMatching : shown).done > 0) {
     progress.fraction = fraction_ =
         std::max(fraction_, 1 - seconds_left / (seconds() + seconds_left));
     progress.seconds_left = seconds_left;

@@ -1,11 +1,12 @@
 #include "pipeline/photo_set.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
-#include <tuple>
 #include <utility>
 
 #include "core/fail.h"
+#include "io/model_check.h"
 #include "io/photo_folder.h"
 #include "io/photo_info.h"
 #include "tiepoint/detail/threads.h"
@@ -16,13 +17,47 @@ namespace {
 /// Over the longer side: a 43 mm lens on film, midway between a wide and a portrait lens.
 constexpr double kUsualFocal = 1.2;
 
-CaptureCamera guess_camera(const PhotoInfo& info) {
-  const double focal = info.focal_pixels.value_or(kUsualFocal * max(info.width, info.height));
-  return {{CameraModel::kSimpleRadial,
-           info.width,
-           info.height,
-           {focal, info.width / 2.0, info.height / 2.0}},
-          info.focal_pixels.has_value()};
+/// Radians from a fisheye's axis to a corner: midway between an action camera's and a circular
+/// one's.
+constexpr double kUsualFisheyeCorner = 1.4;
+
+CaptureCamera guess_camera(const PhotoInfo& info, const CameraOptions& options) {
+  double focal = options.focal_ratio.value_or(kUsualFocal) * max(info.width, info.height);
+  if (!options.focal_ratio && is_equidistant(options.model)) {
+    focal = std::hypot(info.width, info.height) / 2 / kUsualFisheyeCorner;
+  }
+  Camera camera =
+      centred_camera(options.model, info.width, info.height, info.focal_pixels.value_or(focal));
+  std::ranges::copy(options.parameters, camera.parameters.begin());
+  return {camera, info.focal_pixels || !options.parameters.empty()};
+}
+
+void check(const CameraOptions& options) {
+  const std::size_t given = options.parameters.size();
+  if (given != 0 && given != static_cast<std::size_t>(parameter_count(options.model))) {
+    fail("{} has {} parameters, but {} are given", name_of(options.model),
+         parameter_count(options.model), given);
+  }
+  const Camera camera = guess_camera({1, 1, {}, {}}, options).guess;
+  check_camera(camera, "the given camera");
+  if (camera.focal_length() <= 0) fail("the given focal length must be above 0");
+}
+
+/// Photos of one key share a camera.
+std::string sharing_key(const std::string& name, const PhotoInfo& info,
+                        CameraOptions::Sharing sharing) {
+  switch (sharing) {
+    case CameraOptions::Sharing::kSingle:
+      return {};
+    case CameraOptions::Sharing::kPerFolder:
+      return name.substr(0, name.rfind('/') + 1);
+    case CameraOptions::Sharing::kPerImage:
+      return name;
+    case CameraOptions::Sharing::kByExif:
+      break;
+  }
+  return fmt::format("{} {} {} {}", info.width, info.height, info.focal_pixels.value_or(0),
+                     info.camera_key);
 }
 
 bool lies_inside(const std::filesystem::path& inner, const std::filesystem::path& outer) {
@@ -37,6 +72,15 @@ void PhotoSet::skip(std::size_t image, std::string fault, Monitor& monitor) {
   faults[image] = std::move(fault);
 }
 
+void PhotoSet::require_size(std::size_t image, const std::array<int, 2>& size, const Camera& camera,
+                            Monitor& monitor) {
+  if (size[0] == camera.width && size[1] == camera.height) return;
+  skip(image,
+       fmt::format("{} is {} x {}, but the camera that it is to have is {} x {}",
+                   path(image).string(), size[0], size[1], camera.width, camera.height),
+       monitor);
+}
+
 void PhotoSet::require_two_photos() const {
   if (faults.empty())
     fail("there are no photos in '{}': expected JPEG or PNG files", folder.string());
@@ -46,17 +90,12 @@ void PhotoSet::require_two_photos() const {
        folder.string(), readable == 0 ? "no" : "only one");
 }
 
-PhotoSet survey_photos(const std::filesystem::path& folder, const std::filesystem::path& out,
-                       Monitor& monitor) {
-  PhotoSet set{folder, {}, {}};
+PhotoSet survey_photos(const std::filesystem::path& folder, std::vector<std::string> names,
+                       const CameraOptions& cameras, Monitor& monitor) {
+  check(cameras);
+  PhotoSet set{folder, {}, std::vector<std::string>(names.size())};
   auto& images = set.capture.images;
-  for (std::string& name : list_photos(folder, out)) images.emplace_back().name = std::move(name);
-  set.faults.resize(images.size());
-  if (lies_inside(out, folder) && !list_photos(out).empty()) {
-    monitor.say(
-        fmt::format("passed over: the photos in {}, which is the output folder", out.string()));
-  }
-
+  for (std::string& name : names) images.emplace_back().name = std::move(name);
   std::vector<PhotoInfo> infos(images.size());
   parallel_for(images.size(), [&](std::size_t image) {
     monitor.throw_if_cancelled();
@@ -70,17 +109,32 @@ PhotoSet survey_photos(const std::filesystem::path& folder, const std::filesyste
       set.skip(image, error.what(), monitor);
     }
   });
-  set.require_two_photos();
 
-  std::map<std::tuple<std::string, int, int, std::optional<double>>, std::uint32_t> camera_ids;
+  std::map<std::string, std::uint32_t> camera_by_key;
   for (std::size_t image = 0; image < images.size(); ++image) {
     if (!set.faults[image].empty()) continue;
     const PhotoInfo& info = infos[image];
-    const auto [entry, is_new] = camera_ids.try_emplace(
-        {info.camera_key, info.width, info.height, info.focal_pixels}, camera_ids.size());
-    if (is_new) set.capture.cameras.push_back(guess_camera(info));
+    const auto [entry, is_new] = camera_by_key.try_emplace(
+        sharing_key(images[image].name, info, cameras.sharing), camera_by_key.size());
+    if (is_new) set.capture.cameras.push_back(guess_camera(info, cameras));
     images[image].camera = entry->second;
+    set.require_size(image, {info.width, info.height}, set.capture.cameras[entry->second].guess,
+                     monitor);
+    if (const auto& gps = info.gps_position) {
+      images[image].location = {{(*gps)[0], (*gps)[1], (*gps)[2]}};
+    }
   }
+  return set;
+}
+
+PhotoSet survey_photos(const std::filesystem::path& folder, const std::filesystem::path& out,
+                       Monitor& monitor) {
+  PhotoSet set = survey_photos(folder, list_photos(folder, out), {}, monitor);
+  if (lies_inside(out, folder) && !list_photos(out).empty()) {
+    monitor.say(
+        fmt::format("passed over: the photos in {}, which is the output folder", out.string()));
+  }
+  set.require_two_photos();
   return set;
 }
 

@@ -1,40 +1,16 @@
 #include "tiepoint/reconstruct.h"
 
-#include <tbb/parallel_invoke.h>
-
-#include <chrono>
-#include <future>
-
 #include "core/fail.h"
 #include "io/output_folder.h"
 #include "mapper/mapper.h"
 #include "pipeline/colors.h"
 #include "pipeline/diagnosis.h"
 #include "pipeline/front_end.h"
-#include "pipeline/monitor.h"
+#include "pipeline/job.h"
 #include "pipeline/results.h"
-#include "tiepoint/detail/threads.h"
 
 namespace tiepoint {
 namespace {
-
-constexpr auto kReportInterval = std::chrono::milliseconds(100);
-
-std::vector<Model> map_and_paint(const PhotoSet& photos, Device device, Monitor& monitor) {
-  monitor.set_total(Stage::kMapping, photos.capture.images.size());
-  std::vector<Model> models;
-  KeypointColors colors;
-  tbb::parallel_invoke([&] { colors = read_keypoint_colors(photos, monitor); },
-                       [&] {
-                         const Monitor::Timer timer(monitor, Stage::kMapping);
-                         const auto report = [&](std::size_t placed) {
-                           monitor.set_done(Stage::kMapping, placed);
-                         };
-                         models = build_models(photos.capture, report, Stream(device));
-                       });
-  for (Model& model : models) paint(model, photos.capture, colors);
-  return models;
-}
 
 /// Everything but the commit of the output.
 Reconstruction run_stages(const std::filesystem::path& folder, const std::filesystem::path& out,
@@ -44,18 +20,18 @@ Reconstruction run_stages(const std::filesystem::path& folder, const std::filesy
   PhotoSet photos;
   {
     const Monitor::Timer timer(monitor, Stage::kStart);
-    auto device = std::async(std::launch::async, [&] { return choose_device(options.device); });
+    DeviceStart start(options.device);
     photos = survey_photos(folder, out, monitor);
-    result.device = device.get();
+    result.device = start.wait(monitor);
   }
   const Device device = result.device.device;
-  monitor.say(fmt::format("device: {} ({}), {} CPU thread{}", to_string(device),
-                          result.device.reason, thread_count(), thread_count() == 1 ? "" : "s"));
 
   find_pairs(photos, {.max_features = options.max_features}, device, monitor);
   photos.require_two_photos();
-  result.models = map_and_paint(photos, device, monitor);
-  if (result.models.empty()) throw ReconstructionError(explain_no_model(photos));
+  result.models = map_and_paint(photos, monitor, [&](const MapperProgress& report) {
+    return build_models(photos.capture, report, Stream(device));
+  });
+  if (result.models.empty()) throw ReconstructionError(explain_no_model(photos.capture, folder));
   result.left_out = explain_left_out(photos, result.models);
   {
     const Monitor::Timer timer(monitor, Stage::kWriting);
@@ -81,18 +57,6 @@ Reconstruction run_stages(const std::filesystem::path& folder, const std::filesy
   return result;
 }
 
-/// Passes on what the work reports, until it ends.
-void relay(const std::future<void>& work, Monitor& monitor, const ReconstructOptions& options) {
-  for (bool is_over = false; !is_over;) {
-    is_over = work.wait_for(kReportInterval) == std::future_status::ready;
-    for (const std::string& message : monitor.take_messages()) {
-      if (options.on_message) options.on_message(message);
-    }
-    const Progress progress = monitor.progress();
-    if (options.on_progress) options.on_progress(progress);
-  }
-}
-
 }  // namespace
 
 Reconstruction reconstruct(const std::filesystem::path& photos, const std::filesystem::path& out,
@@ -102,19 +66,8 @@ Reconstruction reconstruct(const std::filesystem::path& photos, const std::files
   Monitor monitor;
   OutputFolder output(out);
   Reconstruction result;
-  // The work has a thread of its own, so that callbacks come on time and on the caller's thread.
-  auto work = std::async(std::launch::async, [&] {
-    with_threads(options.threads,
-                 [&] { result = run_stages(photos, out, output, options, monitor); });
-  });
-  try {
-    relay(work, monitor, options);
-  } catch (...) {
-    monitor.cancel();
-    work.wait();
-    throw;
-  }
-  work.get();
+  run_job({options.device, options.threads, options.on_progress, options.on_message}, monitor,
+          [&] { result = run_stages(photos, out, output, options, monitor); });
   output.commit();
   return result;
 }

@@ -3,32 +3,51 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "geometry/two_view.h"
 #include "tiepoint/camera.h"
 #include "tiepoint/matrix.h"
+#include "tiepoint/refinement.h"
 
 namespace tiepoint {
 
 struct CaptureCamera {
   Camera guess;
   bool focal_is_known = false;  ///< From the photos' metadata, to within some percent.
+  Refinement refine{};
+};
+
+/// Roughly where a photo was taken.
+struct Location {
+  Vec3d position{};
+  bool is_geodetic = true;  ///< Degrees north and east, and metres of height; or else Cartesian.
 };
 
 struct CaptureImage {
   std::string name;
   std::uint32_t camera = 0;
   std::vector<Vec2f> keypoints;
-  std::vector<float> scales;  ///< Of the keypoints: their Gaussian σ in pixels.
+  std::vector<float> scales;  ///< Of the keypoints: their Gaussian σ in pixels, or 0.
+  std::uint32_t id = kNoId;   ///< In a database.
+  std::optional<Location> location;
 };
+
+/// Two images of a capture, by index.
+using ImageIds = std::array<std::uint32_t, 2>;
+
+/// The order of pairs: by the second image, and then by the first. More images only append to it.
+constexpr bool comes_before(const ImageIds& a, const ImageIds& b) {
+  return a[1] != b[1] ? a[1] < b[1] : a[0] < b[0];
+}
 
 /// A keypoint of a pair's first image, and one of its second.
 using KeypointMatch = std::array<std::uint32_t, 2>;
 
 struct ImagePair {
-  std::array<std::uint32_t, 2> images{};
+  ImageIds images{};
   std::vector<KeypointMatch> matches;
   TwoViewGeometry geometry{};  ///< Once verified; between the bearings of the guessed cameras.
 
@@ -52,6 +71,11 @@ struct Capture {
 /// not make a lens fit its model more closely.
 constexpr double tolerance_scale(const Camera& camera) {
   return max(1.0, max(camera.width, camera.height) / 3200.0);
+}
+
+/// Whether, without distortion, a ray's angle is its pixel's radius over the focal length.
+constexpr bool is_equidistant(CameraModel model) {
+  return is_fisheye(model) && model != CameraModel::kFov;
 }
 
 /// The camera with its focal length multiplied by `zoom`.

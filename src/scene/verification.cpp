@@ -42,6 +42,16 @@ TwoViewProblem problem_of(const ImagePair& pair, std::uint32_t first_match,
 
 }  // namespace
 
+ImagePair sample_of(const ImagePair& pair) {
+  ImagePair sample;
+  sample.images = pair.images;
+  const std::size_t count = min(pair.matches.size(), kSampledMatches);
+  for (std::size_t i = 0; i < count; ++i) {
+    sample.matches.push_back(pair.matches[i * pair.matches.size() / count]);
+  }
+  return sample;
+}
+
 void verify_pairs(std::span<ImagePair> pairs, std::span<const CaptureImage> images,
                   std::span<const CaptureCamera> cameras, const Stream& stream,
                   const VerificationOptions& options) {

@@ -20,4 +20,10 @@ void verify_pairs(std::span<ImagePair> pairs, std::span<const CaptureImage> imag
                   std::span<const CaptureCamera> cameras, const Stream& stream,
                   const VerificationOptions& options = {});
 
+/// Enough matches to pose a pair.
+inline constexpr std::size_t kSampledMatches = 400;
+
+/// The pair with that many at most, evenly spread, and no geometry.
+ImagePair sample_of(const ImagePair& pair);
+
 }  // namespace tiepoint

@@ -1,0 +1,107 @@
+#include "io/sqlite.h"
+
+#include <sqlite3.h>
+
+#include "core/fail.h"
+
+namespace tiepoint {
+namespace {
+
+constexpr int kLockWaitMilliseconds = 60'000;
+
+}  // namespace
+
+Sqlite::Sqlite(const std::filesystem::path& path, bool may_create)
+    : name_(path.string()), connection_(nullptr, sqlite3_close) {
+  std::error_code unknown;
+  if (!may_create && !exists(path, unknown)) {
+    fail<FileError>("the database {} does not exist: feature_extractor makes it", name_);
+  }
+  sqlite3* opened = nullptr;
+  // An absolute path is never taken for a URI.
+  const int status =
+      sqlite3_open_v2(absolute(path, unknown).string().c_str(), &opened,
+                      SQLITE_OPEN_READWRITE | (may_create ? SQLITE_OPEN_CREATE : 0), nullptr);
+  connection_.reset(opened);
+  if (status == SQLITE_CANTOPEN) {
+    fail<FileError>(
+        "cannot open the database {}: it must be a file, in a folder that exists and "
+        "may be written",
+        name_);
+  }
+  check(status);
+  sqlite3_busy_timeout(opened, kLockWaitMilliseconds);
+}
+
+void Sqlite::check(int status) const {
+  if (status == SQLITE_OK || status == SQLITE_ROW || status == SQLITE_DONE) return;
+  const char* cause = sqlite3_errmsg(connection_.get());
+  if (status == SQLITE_ERROR || status == SQLITE_NOTADB || status == SQLITE_CORRUPT) {
+    fail("{} is not a sound COLMAP database: {}", name_, cause);
+  }
+  fail<FileError>("cannot use the database {}: {}", name_, cause);
+}
+
+void Sqlite::run(const char* sql) {
+  check(sqlite3_exec(connection_.get(), sql, nullptr, nullptr, nullptr));
+}
+
+bool Sqlite::is_in_transaction() const { return sqlite3_get_autocommit(connection_.get()) == 0; }
+
+bool Sqlite::has_column(std::string_view table, std::string_view column) const {
+  return query("SELECT 1 FROM pragma_table_info(?) WHERE name = ?", table, column).next();
+}
+
+std::int64_t Sqlite::last_row() const { return sqlite3_last_insert_rowid(connection_.get()); }
+
+Sqlite::Rows::Rows(const Sqlite& owner, std::string_view sql)
+    : owner_(&owner), statement_(nullptr, sqlite3_finalize) {
+  sqlite3_stmt* prepared = nullptr;
+  owner.check(sqlite3_prepare_v2(owner.connection_.get(), sql.data(), static_cast<int>(sql.size()),
+                                 &prepared, nullptr));
+  statement_.reset(prepared);
+}
+
+bool Sqlite::Rows::next() {
+  const int status = sqlite3_step(statement_.get());
+  owner_->check(status);
+  return status == SQLITE_ROW;
+}
+
+bool Sqlite::Rows::is_null(int column) const {
+  return sqlite3_column_type(statement_.get(), column) == SQLITE_NULL;
+}
+
+std::int64_t Sqlite::Rows::integer(int column) const {
+  return sqlite3_column_int64(statement_.get(), column);
+}
+
+double Sqlite::Rows::real(int column) const {
+  return sqlite3_column_double(statement_.get(), column);
+}
+
+std::string_view Sqlite::Rows::bytes(int column) const {
+  const auto* first = static_cast<const char*>(sqlite3_column_blob(statement_.get(), column));
+  return {first, static_cast<std::size_t>(sqlite3_column_bytes(statement_.get(), column))};
+}
+
+void Sqlite::Rows::bind_integer(std::int64_t value) {
+  owner_->check(sqlite3_bind_int64(statement_.get(), ++bound_, value));
+}
+
+void Sqlite::Rows::bind(double value) {
+  owner_->check(sqlite3_bind_double(statement_.get(), ++bound_, value));
+}
+
+void Sqlite::Rows::bind(std::string_view text) {
+  owner_->check(sqlite3_bind_text64(statement_.get(), ++bound_, text.data(), text.size(),
+                                    SQLITE_STATIC, SQLITE_UTF8));
+}
+
+void Sqlite::Rows::bind_blob(std::span<const std::byte> bytes) {
+  owner_->check(sqlite3_bind_blob64(statement_.get(), ++bound_,
+                                    bytes.empty() ? nullptr : bytes.data(), bytes.size(),
+                                    SQLITE_STATIC));
+}
+
+}  // namespace tiepoint

@@ -1,0 +1,188 @@
+// Verified matches in a database to models.
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "core/fail.h"
+#include "io/database.h"
+#include "io/model_check.h"
+#include "mapper/focal_lengths.h"
+#include "mapper/mapper.h"
+#include "pipeline/colors.h"
+#include "pipeline/diagnosis.h"
+#include "pipeline/image_names.h"
+#include "pipeline/job.h"
+#include "tiepoint/steps.h"
+
+namespace tiepoint {
+namespace {
+
+/// The index in the capture of each image of a model.
+std::vector<std::uint32_t> find_images(const Model& model, const Capture& capture) {
+  const ImageNames names(capture);
+  std::vector<std::uint32_t> images;
+  std::set<std::uint32_t> seen;
+  for (const PosedImage& image : model.images) {
+    const auto found = names.find(image.name);
+    if (!found) fail("the model's image {} is not in the database", image.name);
+    if (!seen.insert(*found).second) fail("the model has two images named {}", image.name);
+    images.push_back(*found);
+  }
+  return images;
+}
+
+/// The listed images and those of `start`, with their keypoints and pairs.
+PhotoSet read_photo_set(const DatabaseReader& reader, const Model& start, bool takes_others,
+                        const MappingOptions& options, Monitor& monitor) {
+  reader.refuse_rigs();
+  std::error_code unknown;
+  if (!options.photos.empty() && !is_directory(options.photos, unknown)) {
+    fail<FileError>("the folder of photos {} does not exist", options.photos.string());
+  }
+  PhotoSet photos{options.photos, reader.read_images(), {}};
+  Capture& capture = photos.capture;
+  std::vector<bool> is_taken(capture.images.size());
+  if (takes_others) is_taken = ImageNames(capture).select(options.image_names, monitor);
+  for (const std::uint32_t image : find_images(start, capture)) is_taken[image] = true;
+  std::vector<CaptureImage> taken;
+  for (std::size_t i = 0; i < is_taken.size(); ++i) {
+    if (!is_taken[i]) continue;
+    monitor.throw_if_cancelled();
+    reader.read_keypoints(taken.emplace_back(std::move(capture.images[i])));
+  }
+  capture.images = std::move(taken);
+  capture.pairs = reader.read_pairs(capture, max(options.min_matches, 0), options.takes_watermarks);
+  photos.faults.resize(capture.images.size());
+  return photos;
+}
+
+void require_same_keypoints(const PosedImage& posed, const CaptureImage& image) {
+  const auto is_near = [](const Vec2f& a, const Vec2f& b) { return norm(a - b) < 0.1F; };
+  if (!std::ranges::equal(posed.keypoints, image.keypoints, is_near)) {
+    fail(
+        "the keypoints of {} are not the same in the model and in the database: clear the "
+        "model's points, or use the database that it was made from",
+        image.name);
+  }
+}
+
+/// Puts the model's cameras in front of the database's. A camera of the database gives way to the
+/// one that the model has for its images.
+void adopt_cameras(const Model& model, std::span<const std::uint32_t> images, Capture& capture) {
+  std::vector<CaptureCamera> cameras;
+  std::set<std::uint32_t> ids;
+  for (const Camera& camera : model.cameras) {
+    cameras.push_back({camera, true});
+    ids.insert(camera.id);
+  }
+  std::vector<std::uint32_t> successors(capture.cameras.size(), kNoId);
+  for (std::size_t i = 0; i < images.size(); ++i) {
+    const Camera& stored = capture.camera_of(images[i]).guess;
+    const Camera& own = model.cameras[model.images[i].camera];
+    if (own.width != stored.width || own.height != stored.height) {
+      fail("{} is {} x {} in the model, but {} x {} in the database", model.images[i].name,
+           own.width, own.height, stored.width, stored.height);
+    }
+    successors[capture.images[images[i]].camera] = model.images[i].camera;
+  }
+  for (std::size_t i = 0; i < successors.size(); ++i) {
+    if (successors[i] != kNoId) continue;
+    successors[i] = cameras.size();
+    Camera& camera = cameras.emplace_back(capture.cameras[i]).guess;
+    if (ids.contains(camera.id)) camera.id = kNoId;
+  }
+  for (CaptureImage& image : capture.images) image.camera = successors[image.camera];
+  for (std::size_t i = 0; i < images.size(); ++i) {
+    capture.images[images[i]].camera = model.images[i].camera;
+  }
+  capture.cameras = std::move(cameras);
+}
+
+/// The first `held` cameras stay as they are, whatever the options.
+void set_refinement(Capture& capture, const MappingOptions& options, std::size_t held) {
+  for (std::size_t i = 0; i < capture.cameras.size(); ++i) {
+    CaptureCamera& camera = capture.cameras[i];
+    const bool is_fixed =
+        i < held || std::ranges::count(options.fixed_cameras, camera.guess.id) > 0;
+    camera.refine = is_fixed ? Refinement{false, false, false} : options.refine;
+    if (!camera.refine.focal_length) camera.focal_is_known = true;
+  }
+}
+
+using RunMapper = std::function<std::vector<Model>(const MapperProgress&, const Stream&)>;
+
+Mapping map_photos(PhotoSet& photos, const DatabaseReader& reader, DeviceStart start,
+                   Monitor& monitor, const RunMapper& run_mapper) {
+  const Stream stream(start.wait(monitor).device);
+  Mapping mapping;
+  mapping.models = map_and_paint(photos, monitor, [&](const MapperProgress& report) {
+    measure_pairs(photos.capture, stream);
+    return run_mapper(report, stream);
+  });
+  for (Model& model : mapping.models) reader.read_frame_ids(model);
+  mapping.left_out = explain_left_out(photos, mapping.models);
+  return mapping;
+}
+
+}  // namespace
+
+Mapping map_images(const std::filesystem::path& database, const MappingOptions& options,
+                   const JobOptions& job) {
+  Monitor monitor;
+  Mapping mapping;
+  run_job(job, monitor, [&] {
+    DeviceStart start(job.device);
+    const Sqlite file(database, false);
+    const DatabaseReader reader(file);
+    PhotoSet photos = read_photo_set(reader, {}, true, options, monitor);
+    if (photos.capture.pairs.empty() && reader.count_inliers(photos.capture).empty()) {
+      fail("{} has no pairs of these images: run a matcher first", file.name());
+    }
+    set_refinement(photos.capture, options, 0);
+    mapping = map_photos(photos, reader, std::move(start), monitor,
+                         [&](const MapperProgress& report, const Stream& stream) {
+                           return build_models(photos.capture, report, stream);
+                         });
+    if (mapping.models.empty()) {
+      throw ReconstructionError(explain_no_model(photos.capture, database));
+    }
+  });
+  return mapping;
+}
+
+Mapping extend_model(const Model& model, const std::filesystem::path& database, Extension extension,
+                     const MappingOptions& options, const JobOptions& job) {
+  check_model(model, "the model");
+  if (model.images.size() < 2) fail("the model must have two images or more to go on from");
+  Monitor monitor;
+  Mapping mapping;
+  run_job(job, monitor, [&] {
+    DeviceStart start(job.device);
+    const Sqlite file(database, false);
+    const DatabaseReader reader(file);
+    const bool places_images = extension != Extension::kTriangulate;
+    PhotoSet photos = read_photo_set(reader, model, places_images, options, monitor);
+    Capture& capture = photos.capture;
+    const std::vector<std::uint32_t> images = find_images(model, capture);
+    for (std::size_t i = 0; i < images.size() && !model.points.empty(); ++i) {
+      require_same_keypoints(model.images[i], capture.images[images[i]]);
+    }
+    adopt_cameras(model, images, capture);
+    const bool holds_cameras = extension == Extension::kRegister || extension == Extension::kGrow;
+    set_refinement(capture, options, holds_cameras ? model.cameras.size() : 0);
+    mapping = map_photos(
+        photos, reader, std::move(start), monitor,
+        [&](const MapperProgress& report, const Stream& stream) {
+          return std::vector{extend_model(capture, model, images, extension, report, stream)};
+        });
+    if (mapping.models.front().points.empty()) {
+      fail<ReconstructionError>(
+          "no points: the matches in {} do not fit the model's cameras and poses, which must map "
+          "the world to each camera",
+          file.name());
+    }
+  });
+  return mapping;
+}
+
+}  // namespace tiepoint

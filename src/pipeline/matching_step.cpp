@@ -1,0 +1,250 @@
+// Features in a database to verified matches there.
+#include <algorithm>
+#include <utility>
+
+#include "core/fail.h"
+#include "io/database.h"
+#include "pipeline/image_names.h"
+#include "pipeline/job.h"
+#include "pipeline/likeness.h"
+#include "pipeline/pair_choice.h"
+#include "pipeline/pair_stage.h"
+#include "tiepoint/detail/integer.h"
+#include "tiepoint/sift.h"
+#include "tiepoint/steps.h"
+
+namespace tiepoint {
+namespace {
+
+void require_at_least(int least, int value, std::string_view what) {
+  if (value < least) fail("{} is {}: expected {} or more", what, value, least);
+}
+
+/// The images that have their features.
+Capture read_features(const DatabaseReader& reader) {
+  Capture capture = reader.read_images();
+  std::erase_if(capture.images, [&](const auto& image) { return !reader.has_keypoints(image); });
+  for (CaptureImage& image : capture.images) reader.read_keypoints(image);
+  return capture;
+}
+
+/// Names may have blanks of their own, so each is tried as the gap between the two.
+std::optional<ImageIds> parse_pair(std::string_view line, const ImageNames& names) {
+  constexpr std::string_view kBlanks = " \t";
+  for (std::size_t gap = line.find_first_of(kBlanks); gap < line.size();
+       gap = line.find_first_of(kBlanks, gap + 1)) {
+    const auto first = names.find(line.substr(0, gap));
+    const auto second =
+        names.find(line.substr(min(line.find_first_not_of(kBlanks, gap), line.size())));
+    if (first && second) return ImageIds{*first, *second};
+  }
+  return std::nullopt;
+}
+
+/// Each choose() is one kind of pairing.
+class DatabaseMatcher {
+ public:
+  DatabaseMatcher(Sqlite& file, const MatchingOptions& options, DeviceStart start, Monitor& monitor)
+      : writer_(file),
+        reader_(file),
+        monitor_(monitor),
+        capture_(read_features(reader_)),
+        inliers_(reader_.count_inliers(capture_)),
+        summary_{0, 0, inliers_.size()},
+        descriptors_(capture_.images.size()),
+        stream_(start.wait(monitor).device),
+        stage_(
+            capture_, descriptors_,
+            {.matching = {.ratio = options.ratio, .mutual = options.mutual, .one_to_one = true},
+             .verification = {options.max_error, static_cast<std::uint32_t>(options.min_inliers)},
+             .keeps_candidates = true},
+            stream_.device(), monitor) {
+    if (capture_.images.empty()) {
+      fail("{} has no features: run feature_extractor first", file.name());
+    }
+  }
+
+  void choose(const AllPairs& /*all*/) { try_pairs(all_pairs(image_count())); }
+
+  void choose(const SimilarPairs& similar) {
+    require_at_least(1, similar.per_image, "the number of images to match each with");
+    const std::vector<bool> asks = ImageNames(capture_).select(similar.image_names, monitor_);
+    if (image_count() - 1 > static_cast<std::uint32_t>(similar.per_image)) {
+      grow({}, asks, similar.per_image);
+      return;
+    }
+    PairList pairs = all_pairs(image_count());
+    std::erase_if(pairs, [&](const ImageIds& pair) { return !asks[pair[0]] && !asks[pair[1]]; });
+    try_pairs(pairs);
+  }
+
+  void choose(const SequentialPairs& sequence) {
+    require_at_least(1, sequence.overlap, "the overlap");
+    require_at_least(0, sequence.loop_pairs, "the number of images to close loops with");
+    PairList pairs = sequential_pairs(capture_.images, sequence.overlap, sequence.is_quadratic);
+    if (sequence.loop_pairs == 0) {
+      try_pairs(pairs);
+      return;
+    }
+    grow(std::move(pairs), std::vector(image_count(), true), sequence.loop_pairs);
+  }
+
+  void choose(const SpatialPairs& spatial) {
+    require_at_least(1, spatial.max_neighbours, "the most neighbours");
+    require_at_least(0, spatial.min_neighbours, "the least neighbours");
+    std::size_t located = 0;
+    for (CaptureImage& image : capture_.images) {
+      if (!image.location) continue;
+      ++located;
+      if (spatial.is_cartesian) image.location->is_geodetic = false;
+    }
+    if (located == 0) fail("no image has a GPS position or a prior: use another matcher");
+    if (located < image_count()) {
+      monitor_.say(
+          fmt::format("passed over: {} images that have no position", image_count() - located));
+    }
+    try_pairs(spatial_pairs(capture_.images, {static_cast<std::size_t>(spatial.max_neighbours),
+                                              static_cast<std::size_t>(spatial.min_neighbours),
+                                              spatial.max_distance, spatial.ignores_height}));
+  }
+
+  void choose(const TransitivePairs& transitive) {
+    require_at_least(1, transitive.rounds, "the number of rounds");
+    for (int round = 0; round < transitive.rounds; ++round) {
+      PairList linked;
+      for (const auto& [pair, inliers] : inliers_) {
+        if (inliers > 0) linked.push_back(pair);
+      }
+      if (round == 0 && linked.empty()) {
+        // There is nothing to extend, yet instant-ngp's script offers this as its only matcher.
+        monitor_.say("no pair is verified yet: starting from images that look alike");
+        choose(SimilarPairs());
+      }
+      try_pairs(transitive_pairs(image_count(), linked));
+    }
+  }
+
+  void choose(const ListedPairs& listed) {
+    const ImageNames names(capture_);
+    PairList pairs;
+    for (const std::string& line : listed.lines) {
+      if (const auto pair = parse_pair(line, names)) {
+        pairs.push_back(*pair);
+      } else {
+        monitor_.say(
+            fmt::format("passed over: '{}', which are not two images with features", line));
+      }
+    }
+    if (pairs.empty()) fail("the list names no pair of images that are in the database");
+    try_pairs(tidied(std::move(pairs)));
+  }
+
+  [[nodiscard]] const MatchingSummary& summary() const { return summary_; }
+
+ private:
+  [[nodiscard]] std::uint32_t image_count() const { return capture_.images.size(); }
+
+  void grow(PairList start, const std::vector<bool>& asks, std::size_t budget) {
+    std::vector<DescriptorSet> strongest;
+    for (const CaptureImage& image : capture_.images) {
+      monitor_.throw_if_cancelled();
+      strongest.push_back(
+          strongest_descriptors(image.scales, reader_.read_descriptors(image), stream_));
+    }
+    // A long ranking reaches past the many near-duplicates of a video's frame.
+    const Ranking ranking = rank_by_likeness(strongest, asks, 8 * budget, monitor_, stream_);
+    grow_pairs(ranking, std::move(start), budget, [&](const PairList& pairs) {
+      try_pairs(pairs);
+      std::vector<std::uint32_t> counts;
+      for (const ImageIds& pair : pairs) counts.push_back(inliers_.at(pair));
+      return counts;
+    });
+  }
+
+  void load_descriptors(std::uint32_t image) {
+    if (descriptors_[image].size() > 0 || capture_.images[image].keypoints.empty()) return;
+    monitor_.throw_if_cancelled();
+    const auto rows = to_device(reader_.read_descriptors(capture_.images[image]), stream_);
+    descriptors_[image] = DescriptorSet(
+        {rows.data(), rows.size() / kSiftDescriptorBytes, kSiftDescriptorBytes}, stream_);
+  }
+
+  void store(const ImagePair& pair, std::span<const KeypointMatch> candidates) {
+    writer_.add_pair(capture_, pair, candidates);
+    inliers_[pair.images] = pair.matches.size();
+    ++summary_.tried;
+    if (!pair.matches.empty()) ++summary_.verified;
+  }
+
+  /// All reading is done before the line starts, so that one thread at a time uses the file.
+  void try_pairs(const PairList& pairs) {
+    PairList open;
+    std::map<std::size_t, std::vector<KeypointMatch>> stored_matches;  // By place in `open`.
+    for (const ImageIds& pair : pairs) {
+      if (inliers_.contains(pair)) continue;
+      auto matches = reader_.read_candidates(capture_, pair);
+      if (matches && matches->empty()) {
+        store({pair, {}}, {});
+        continue;
+      }
+      if (matches) {
+        stored_matches.emplace(open.size(), std::move(*matches));
+      } else {
+        for (const std::uint32_t image : pair) load_descriptors(image);
+      }
+      open.push_back(pair);
+    }
+    stream_.synchronize();
+    monitor_.set_total(Stage::kMatching, planned_ += open.size());
+
+    const std::size_t size = stage_.batch_size();
+    const auto fill = [&](std::size_t index) {
+      PairBatch batch;
+      for (std::size_t i = index * size; i < min((index + 1) * size, open.size()); ++i) {
+        auto stored = stored_matches.extract(i);
+        batch.pairs.push_back({open[i], {}});
+        if (stored) batch.pairs.back().matches = std::move(stored.mapped());
+      }
+      return batch;
+    };
+    const auto store_all = [&](const PairBatch& batch) {
+      for (std::size_t i = 0; i < batch.pairs.size(); ++i)
+        store(batch.pairs[i], batch.candidates[i]);
+      writer_.save_if_due();
+    };
+    run_line(count_to(divide_up(open.size(), size)) & station<std::size_t, PairBatch>(fill) &
+             stage_.matching_and_verification() & station<PairBatch, void>(store_all));
+    writer_.save();
+  }
+
+  DatabaseWriter writer_;
+  DatabaseReader reader_;
+  Monitor& monitor_;
+  Capture capture_;
+  std::map<ImageIds, std::uint32_t> inliers_;  // Of every pair that has been tried.
+  MatchingSummary summary_;
+  std::vector<DescriptorSet> descriptors_;  // Loaded when they are first needed.
+  Stream stream_;
+  PairStage stage_;
+  std::size_t planned_ = 0;
+};
+
+}  // namespace
+
+MatchingSummary match_features(const std::filesystem::path& database, const Pairing& pairing,
+                               const MatchingOptions& options, const JobOptions& job) {
+  require_at_least(0, options.min_inliers, "the least number of inliers");
+  if (!(options.max_error > 0)) fail("max_error is {}: expected more than 0", options.max_error);
+  Monitor monitor;
+  MatchingSummary summary;
+  run_job(job, monitor, [&] {
+    DeviceStart start(job.device);
+    Sqlite file(database, false);
+    DatabaseMatcher matcher(file, options, std::move(start), monitor);
+    std::visit([&](const auto& kind) { matcher.choose(kind); }, pairing);
+    summary = matcher.summary();
+  });
+  return summary;
+}
+
+}  // namespace tiepoint
