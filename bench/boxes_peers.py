@@ -10,6 +10,7 @@ import sys
 import time
 from collections.abc import Callable
 from functools import partial
+from typing import Literal
 
 import numpy as np
 
@@ -17,9 +18,10 @@ import tiepoint as tp
 
 THRESHOLD = 0.3
 SIZES = (1000, 4096, 20_000, 100_000, 1_000_000)
+Times = dict[Literal["cxcywhr", "xyxy"], tuple[float, ...]]
 # Milliseconds on an H100. Other layouts may take as long as Open3D and torchvision on "objects".
-TARGETS = {"cxcywhr": (0.08, 0.15, 0.4, 1.2, 15), "xyxy": (0.07, 0.12, 0.3, 1, 15)}
-LIMITS = {"cxcywhr": (0.67, 2.8, 35, 799, np.inf), "xyxy": (0.22, 0.43, 3.3, 89, np.inf)}
+TARGETS: Times = {"cxcywhr": (0.08, 0.15, 0.4, 1.2, 15), "xyxy": (0.07, 0.12, 0.3, 1, 15)}
+LIMITS: Times = {"cxcywhr": (0.67, 2.8, 35, 799, np.inf), "xyxy": (0.22, 0.43, 3.3, 89, np.inf)}
 MOST_MIB_FOR_A_MILLION = 256
 LEAST_GAIN_OVER_OPENCV = 10
 # The layout, the threshold and the number of labels.

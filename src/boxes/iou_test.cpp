@@ -167,7 +167,7 @@ class BoxIou : public DeviceTest {
     const std::vector<float> ious = aligned_on<T>(stream(), pairs, format);
     for (std::size_t i = 0; i < ious.size(); ++i) {
       const double truth = oracle_iou(pairs.first[i], pairs.second[i], format == BoxFormat::k3d);
-      // Upright sides are doubles, of which these boxes' places leave few digits.
+      // kCxcywh becomes corners in double, which hold few digits of the thinnest, farthest boxes.
       ASSERT_NEAR(ious[i], truth, with_angle ? 1e-6 : 1e-3) << "pair " << i;
       ASSERT_TRUE(ious[i] >= 0 && ious[i] <= 1) << "pair " << i;
       ASSERT_TRUE(i % 9 != 0 || ious[i] == 1) << "pair " << i;
@@ -183,6 +183,20 @@ TEST_P(BoxIou, IsRightSymmetricAndTheCpusOnHardPairs) {
     SCOPED_TRACE(static_cast<int>(format));
     expect_the_oracles_answers<float>(format);
     expect_the_oracles_answers<double>(format);
+  }
+}
+
+TEST_P(BoxIou, IsRightOnHardPairsOfCorners) {
+  const Pairs pairs = hard_pairs(9000);
+  const std::vector<double> first = values_of<double>(pairs.first, BoxFormat::kXyxy);
+  const std::vector<double> second = values_of<double>(pairs.second, BoxFormat::kXyxy);
+  const std::vector<float> ious = aligned_on<double>(stream(), pairs, BoxFormat::kXyxy);
+  for (std::size_t i = 0; i < ious.size(); ++i) {
+    const double *a = &first[4 * i], *b = &second[4 * i];
+    const double common = std::max(0.0, std::min(a[2], b[2]) - std::max(a[0], b[0])) *
+                          std::max(0.0, std::min(a[3], b[3]) - std::max(a[1], b[1]));
+    const double both = (a[2] - a[0]) * (a[3] - a[1]) + (b[2] - b[0]) * (b[3] - b[1]);
+    ASSERT_NEAR(ious[i], common / (both - common), 1e-6) << "pair " << i;
   }
 }
 
