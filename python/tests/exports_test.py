@@ -170,6 +170,13 @@ def test_the_command_never_takes_its_export_for_photos(scene, tmp_path):
         assert len(list((photos / "3dgs/images").iterdir())) == 5
 
 
+def test_a_foreign_export_is_refused_before_any_work(scene, tmp_path):
+    (tmp_path / "nerfstudio").mkdir()
+    (tmp_path / "nerfstudio/transforms.json").write_text("mine")
+    with pytest.raises(tp.FileError, match=r"transforms\.json was not written by Tiepoint"):
+        tp.reconstruct(scene[0], tmp_path, export="nerfstudio", progress=lambda _: 1 / 0)
+
+
 def test_real_photos_reproject(data, tmp_path):
     (photos := tmp_path / "photos").mkdir()
     for path in sorted((data / "photos/south-building").rglob("*.jpg"))[:3]:

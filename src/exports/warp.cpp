@@ -195,9 +195,10 @@ Photo shrink_photo(const Photo& photo, int factor) {
       for (int x = result.width; x > 0; --x) {
         Vec3f sum{};
         for (int i = 0; i < factor; ++i, column += 3) sum += {column[0], column[1], column[2]};
-        // NOLINTNEXTLINE(bugprone-incorrect-roundings): none is negative.
-        for (const float each : sum.entries)
+        for (const float each : sum.entries) {
+          // NOLINTNEXTLINE(bugprone-incorrect-roundings): none is negative.
           *to++ = static_cast<std::uint8_t>(each * per_pixel + 0.5F);
+        }
       }
     }
   });

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <span>
 #include <string>
-#include <string_view>
 #include <utility>
 
 #include "core/fail.h"
@@ -41,7 +41,7 @@ class RecordReader {
     if (rest_.size() < sizeof(T)) [[unlikely]]
       refill(sizeof(T));
     std::memcpy(&value, rest_.data(), sizeof(T));
-    rest_.remove_prefix(sizeof(T));
+    rest_ = rest_.subspan(sizeof(T));
     return value;
   }
 
@@ -84,8 +84,8 @@ class RecordReader {
   InputFile file_;
   std::size_t unread_;
   std::string window_ = std::string(std::min<std::size_t>(unread_, 1U << 18U), '\0');
-  std::string_view rest_;   ///< Of the window.
-  std::size_t record_ = 0;  ///< From 1; 0 outside any.
+  std::span<const char> rest_;  ///< Of the window.
+  std::size_t record_ = 0;      ///< From 1; 0 outside any.
 };
 
 }  // namespace tiepoint

@@ -151,6 +151,7 @@ TEST(ModelFiles, CopiesAndNewcomersGetIdsOfTheirOwn) {
   write_model(model, scratch.path());
   const Model found = read_model(scratch.path());
   std::vector<std::string> images;
+  images.reserve(found.images.size());
   for (const PosedImage& image : found.images)
     images.push_back(std::to_string(image.id) + image.name);
   EXPECT_THAT(images, ElementsAre("8sub/é b.jpg", "9a.jpg", "10copy.jpg"));

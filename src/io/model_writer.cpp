@@ -28,11 +28,19 @@ class alignas(64) Sink {
     return &bytes_[size_];
   }
 
+  /// Counts so many bytes of the room as written.
+  void advance(std::size_t count) { size_ += count; }
+
   void append(const void* bytes, std::size_t count) {
     std::memcpy(room(count), bytes, count);
-    size_ += count;
+    advance(count);
   }
 
+  void drop_last_if(char byte) {
+    if (size_ > 0 && bytes_[size_ - 1] == byte) --size_;
+  }
+
+ private:
   std::string bytes_;
   std::size_t size_ = 0;
 };
@@ -47,7 +55,7 @@ struct BinarySink : Sink {
   void put(T... values) {
     constexpr std::size_t kBytes = (sizeof(T) + ...);
     char* to = room(kBytes);
-    size_ += kBytes;
+    advance(kBytes);
     ((std::memcpy(to, &values, sizeof(T)), to += sizeof(T)), ...);
   }
   void put_model(CameraModel model) { put(static_cast<std::int32_t>(model)); }
@@ -85,7 +93,7 @@ struct TextSink : Sink {
   void put_error(float error) { put(std::isfinite(error) ? error : -1); }
   void open_list(std::uint64_t /*items*/) {}
   void end_line() {
-    if (size_ > 0 && bytes_[size_ - 1] == ' ') --size_;
+    drop_last_if(' ');
     append("\n", 1);
   }
 
@@ -102,7 +110,7 @@ struct TextSink : Sink {
     char* first = room(kLongest);
     char* end = std::to_chars(first, first + kLongest - 1, value).ptr;
     *end = ' ';
-    size_ += end + 1 - first;
+    advance(end + 1 - first);
   }
 };
 

@@ -80,7 +80,7 @@ void try_moving_a_file(const fs::path& from, const fs::path& to) {
 
 }  // namespace
 
-OutputFolder::OutputFolder(fs::path out)
+OutputFolder::OutputFolder(fs::path out, std::vector<std::string> other_files)
     : out_(std::move(out)), work_(out_ / ".tiepoint-work"), staging_(work_ / "staging") {
   if (out_.empty()) fail<FileError>("the name of the output folder is empty");
   try {
@@ -96,7 +96,7 @@ OutputFolder::OutputFolder(fs::path out)
                       out_.string());
     }
     clear_work();
-    check_way_is_clear(read_manifest(out_ / kManifest), {});
+    check_way_is_clear(read_manifest(out_ / kManifest), std::move(other_files));
     for (const std::string& folder : model_folders(out_)) try_moving_a_file(work_, out_ / folder);
     fs::create_directory(staging_);
   } catch (const fs::filesystem_error& error) {

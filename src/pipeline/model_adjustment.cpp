@@ -60,6 +60,7 @@ OptimizeSummary adjust(Model& model, const AdjustOptions& options) {
   const CameraModel common = common_model(model);
   std::vector<Camera> cameras = model.cameras;
   std::vector<CameraFreedom> freedom;
+  freedom.reserve(cameras.size());
   for (Camera& camera : cameras)
     freedom.push_back(freedom_of(std::exchange(camera.model, common), options));
   std::vector<Pose> poses;

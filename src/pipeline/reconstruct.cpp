@@ -12,6 +12,18 @@
 namespace tiepoint {
 namespace {
 
+/// By these an export that is not our own is known before the work starts.
+std::vector<std::string> main_files_of(const std::vector<ExportFormat>& exports) {
+  std::vector<std::string> files;
+  files.reserve(exports.size());
+  for (const ExportFormat format : exports) {
+    files.push_back(fmt::format(
+        "{}/{}", name_of(format),
+        format == ExportFormat::kNerfstudio ? "transforms.json" : "sparse/0/images.bin"));
+  }
+  return files;
+}
+
 /// Everything but the commit of the output.
 Reconstruction run_stages(const std::filesystem::path& folder, const std::filesystem::path& out,
                           OutputFolder& output, const ReconstructOptions& options,
@@ -64,7 +76,7 @@ Reconstruction reconstruct(const std::filesystem::path& photos, const std::files
   if (options.max_features < 1)
     fail("max_features is {}: expected 1 or more", options.max_features);
   Monitor monitor;
-  OutputFolder output(out);
+  OutputFolder output(out, main_files_of(options.exports));
   Reconstruction result;
   run_job({options.device, options.threads, options.on_progress, options.on_message}, monitor,
           [&] { result = run_stages(photos, out, output, options, monitor); });
