@@ -15,13 +15,14 @@ void bundle_adjuster(Options& options) {
   std::filesystem::path in;
   std::filesystem::path out;
   AdjustOptions adjustment;
+  std::optional<bool> refines_distortion;
   options.require("input_path", in, "The model");
   options.require("output_path", out, "The folder for the result, which may be the same");
   options.add("BundleAdjustment.refine_focal_length", adjustment.refine_focal_length, "Refine it");
   options.add("BundleAdjustment.refine_principal_point", adjustment.refine_principal_point,
               "Refine it");
-  options.add("BundleAdjustment.refine_extra_params", adjustment.refine_distortion,
-              "Refine distortion");
+  options.add("BundleAdjustment.refine_extra_params", refines_distortion,
+              "Unless given: two radial terms, and the rest where that lowers the cost by 5%");
   options.add("BundleAdjustment.refine_extrinsics BundleAdjustment.refine_rig_from_world",
               adjustment.refine_poses, "Refine the poses");
   options.add("BundleAdjustment.max_num_iterations BundleAdjustmentCeres.max_num_iterations",
@@ -41,8 +42,10 @@ void bundle_adjuster(Options& options) {
   if (!options.parse()) return;
   adjustment.device = machine.device();
   adjustment.threads = machine.threads();
+  adjustment.refine_distortion = refines_distortion.value_or(true);
   Model model = read_model(in);
-  const OptimizeSummary summary = adjust_model(model, adjustment);
+  const OptimizeSummary summary =
+      refines_distortion ? adjust_model(model, adjustment) : refine_model(model, adjustment);
   write_model(model, out);
   report(summary, false);
 }

@@ -13,6 +13,7 @@
 #include <variant>
 #include <vector>
 
+#include "tiepoint/model_adjustment.h"
 #include "tiepoint/reconstruct.h"
 #include "tiepoint/refinement.h"
 
@@ -146,5 +147,9 @@ TIEPOINT_API Mapping map_images(const std::filesystem::path& database,
 TIEPOINT_API Mapping extend_model(const Model& model, const std::filesystem::path& database,
                                   Extension extension, const MappingOptions& options = {},
                                   const JobOptions& job = {});
+
+/// adjust_model(), with the mapper's caution: a camera that has equal focal lengths and no more
+/// than two radial terms keeps that form, unless its model's other parameters lower the cost by 5%.
+TIEPOINT_API OptimizeSummary refine_model(Model& model, const AdjustOptions& options = {});
 
 }  // namespace tiepoint

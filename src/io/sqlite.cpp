@@ -55,11 +55,15 @@ bool Sqlite::has_column(std::string_view table, std::string_view column) const {
 std::int64_t Sqlite::last_row() const { return sqlite3_last_insert_rowid(connection_.get()); }
 
 Sqlite::Rows::Rows(const Sqlite& owner, std::string_view sql)
-    : owner_(&owner), statement_(nullptr, sqlite3_finalize) {
-  sqlite3_stmt* prepared = nullptr;
-  owner.check(sqlite3_prepare_v2(owner.connection_.get(), sql.data(), static_cast<int>(sql.size()),
-                                 &prepared, nullptr));
-  statement_.reset(prepared);
+    : owner_(&owner), statement_(nullptr, sqlite3_reset) {
+  auto found = owner.statements_.find(sql);
+  if (found == owner.statements_.end()) {
+    sqlite3_stmt* prepared = nullptr;
+    owner.check(sqlite3_prepare_v2(owner.connection_.get(), sql.data(),
+                                   static_cast<int>(sql.size()), &prepared, nullptr));
+    found = owner.statements_.emplace(sql, Statement(prepared, sqlite3_finalize)).first;
+  }
+  statement_.reset(found->second.get());
 }
 
 bool Sqlite::Rows::next() {

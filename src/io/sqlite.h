@@ -5,6 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
+#include <map>
 #include <memory>
 #include <ranges>
 #include <span>
@@ -16,7 +18,10 @@ struct sqlite3_stmt;
 
 namespace tiepoint {
 
+/// For one thread at a time.
 class Sqlite {
+  using Statement = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;
+
  public:
   /// A statement with its values bound, which must outlive it. Columns count from 0.
   class Rows {
@@ -46,7 +51,7 @@ class Sqlite {
     }
 
     const Sqlite* owner_;
-    std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement_;
+    Statement statement_;  // Lent by the owner, and reset at the end.
     int bound_ = 0;
   };
 
@@ -55,7 +60,8 @@ class Sqlite {
 
   [[nodiscard]] const std::string& name() const { return name_; }
 
-  /// Each ? in `sql` takes one of the values.
+  /// Each ? in `sql` takes one of the values. The rows of one text must not be in use twice at
+  /// once.
   template <class... Values>
   [[nodiscard]] Rows query(std::string_view sql, const Values&... values) const {
     Rows rows(*this, sql);
@@ -82,6 +88,7 @@ class Sqlite {
 
   std::string name_;
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_;
+  mutable std::map<std::string, Statement, std::less<>> statements_;  // By their SQL.
 };
 
 }  // namespace tiepoint

@@ -10,7 +10,6 @@ namespace {
 // Standard deviations of the priors.
 constexpr double kKnownFocalSpread = 0.03;  // Of the focal length.
 constexpr double kGuessedFocalSpread = 0.3;
-constexpr double kAspectSpread = 0.002;  // Of the ratio of two focal lengths.
 constexpr double kRadialSpread = 0.1;
 constexpr double kTangentialSpread = 0.002;
 constexpr double kCentreSpread = 0.01;  // Of the image's longer side.
@@ -25,13 +24,6 @@ bool is_tangential(CameraModel model, int parameter) {
   if (model == CameraModel::kOpenCvFisheye) return false;
   return parameter == 6 || parameter == 7 ||
          (model == CameraModel::kThinPrismFisheye && parameter >= 10);
-}
-
-/// Whether the data hold a parameter so firmly that its estimate beats the belief.
-bool beats_prior(double variance, double prior_spread) {
-  // The covariance knows only of independent noise. What the lens model misses adds much more.
-  constexpr double kMargin = 7;
-  return variance > 0 && kMargin * sqrt(variance) < prior_spread;
 }
 
 }  // namespace
@@ -95,24 +87,14 @@ void free_principal_point(const Camera& camera, CameraFreedom& freedom) {
   }
 }
 
-bool constrains_principal_point(const Camera& camera, const CameraCovariance& covariance) {
+bool constrains_principal_point(
+    const Camera& camera,
+    const Matrix<double, kMaxCameraParameters, kMaxCameraParameters>& covariance) {
   const int x = focal_count(camera.model);
-  return beats_prior(covariance(x, x) + covariance(x + 1, x + 1),
-                     kCentreSpread * longer_side(camera));
-}
-
-bool keep_constrained(const Camera& camera, const CameraCovariance& covariance,
-                      CameraFreedom& freedom) {
-  const double of_difference = covariance(0, 0) + covariance(1, 1) - 2 * covariance(0, 1);
-  bool gains = beats_prior(of_difference, kAspectSpread * camera.focal_length());
-  if (!gains) freedom.is_free[0] = freedom.is_free[1] = false;
-  for (int i = kFirstHigherTerm; i < parameter_count(camera.model); ++i) {
-    if (is_tangential(camera.model, i) && !beats_prior(covariance(i, i), kTangentialSpread)) {
-      freedom.is_free[i] = false;
-    }
-    gains = gains || freedom.is_free[i];
-  }
-  return gains;
+  const double variance = covariance(x, x) + covariance(x + 1, x + 1);
+  // The covariance knows only of independent noise. What the lens model misses adds much more.
+  constexpr double kMargin = 7;
+  return variance > 0 && kMargin * sqrt(variance) < kCentreSpread * longer_side(camera);
 }
 
 bool is_plausible(const Camera& camera) {

@@ -10,14 +10,16 @@
 
 namespace tiepoint {
 
-using CameraCovariance = Matrix<double, kMaxCameraParameters, kMaxCameraParameters>;
-
 /// The same camera with one focal length and two radial terms at most, if it has no more than that
 /// yet. Models grow with these: a few photos, or any that turn about one axis alone, cannot tell
 /// two focal lengths from a stretched scene, or tangential distortion from a turn.
 Camera simplest_form(const Camera& camera);
 
-/// Undoes that.
+/// The parameters that a simplest form lacks trade off against the poses, so they are worth having
+/// only where they leave at most this share of the cost. Smaller gains come with worse poses.
+inline constexpr double kCostLeftByFullLens = 0.95;
+
+/// Undoes simplest_form().
 Camera in_full(const Camera& camera, CameraModel model);
 
 /// Frees focal length and distortion as far as the capture allows, under weak priors with `start`
@@ -32,13 +34,9 @@ void free_principal_point(const Camera& camera, CameraFreedom& freedom);
 
 /// Whether the data hold the principal point so firmly that its estimate beats the image's centre.
 /// `covariance` is of the camera's parameters, for residuals of unit variance.
-bool constrains_principal_point(const Camera& camera, const CameraCovariance& covariance);
-
-/// For a camera that has just been put in_full(): fixes its focal lengths unless the data hold
-/// their ratio as firmly, and likewise each tangential term. Returns whether anything is left free
-/// that its simplest form lacks.
-bool keep_constrained(const Camera& camera, const CameraCovariance& covariance,
-                      CameraFreedom& freedom);
+bool constrains_principal_point(
+    const Camera& camera,
+    const Matrix<double, kMaxCameraParameters, kMaxCameraParameters>& covariance);
 
 /// Whether a real lens could have these parameters.
 bool is_plausible(const Camera& camera);

@@ -165,6 +165,45 @@ TEST_P(Mapper, StopsWhenProgressThrows) {
   EXPECT_THROW(build_models(orbit(6, 900).capture(true), stop_at_four, stream()), std::range_error);
 }
 
+TEST_P(Mapper, FindsWhatAFullLensNeedsAndNoMore) {
+  Simulation scene = orbit(10, 800);
+  scene.truth.cameras[0] = {CameraModel::kOpenCv, 1000, 800, {800, 800, 500, 400, -0.05}};
+  Camera found = map(scene.capture(false), stream()).at(0).cameras.at(0);
+  EXPECT_EQ(found.model, CameraModel::kOpenCv);
+  EXPECT_NEAR(found.parameters[0], 800, 2);
+  EXPECT_EQ(found.parameters[0], found.parameters[1]);
+  EXPECT_EQ(found.parameters[6], 0);
+
+  scene.truth.cameras[0].parameters = {800, 812, 500, 400, -0.05, 0, 0.006, -0.004};
+  const Model model = map(scene.capture(false), stream()).at(0);
+  found = model.cameras.at(0);
+  expect_consistent(model);
+  EXPECT_NEAR(found.parameters[1] - found.parameters[0], 12, 1);
+  EXPECT_NEAR(found.parameters[6], 0.006, 0.001);
+  EXPECT_NEAR(found.parameters[7], -0.004, 0.001);
+  EXPECT_LT(worst_pair_error(model, scene.truth), 0.2);
+}
+
+TEST_P(Mapper, ChangesOnlyWhatItMayAndNeedsNoScales) {
+  Simulation scene = orbit(7, 800, {512, 391});
+  Capture capture = scene.capture(true);
+  for (CaptureImage& image : capture.images) std::ranges::fill(image.scales, 0);
+  const auto parameters_with = [&](const Refinement& refine) {
+    capture.cameras[0].refine = refine;
+    const Model model = map(capture, stream()).at(0);
+    EXPECT_EQ(model.images.size(), 7);
+    return model.cameras.at(0).parameters;
+  };
+  const auto& given = capture.cameras[0].guess.parameters;
+  EXPECT_EQ(parameters_with({.focal_length = false, .distortion = false}), given);
+  auto found = parameters_with({.principal_point = false});
+  EXPECT_NEAR(found[0], 800, 5);
+  EXPECT_EQ(found[1], 500);
+  found = parameters_with({.focal_length = false, .principal_point = true});
+  EXPECT_EQ(found[0], given[0]);
+  EXPECT_NEAR(found[1], 512, 5);
+}
+
 TEST(FocalLengths, ComeFromPairsAlone) {
   for (const double focal : {550.0, 2400.0}) {
     const auto cameras = calibrate_from_pairs(orbit(6, focal).capture(false));

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "mapper/adjustment.h"
+#include "mapper/intrinsics.h"
 #include "mapper/keypoint_noise.h"
 #include "mapper/points.h"
 #include "mapper/track_sample.h"
@@ -140,13 +141,6 @@ void ModelBuilder::clean_up(std::span<const std::uint32_t> images) {
   }
 }
 
-std::vector<CameraCovariance> ModelBuilder::covariances(std::span<const PointId> points,
-                                                        std::span<const CameraFreedom> freedom) {
-  BundleOptions options = until(0, 0);
-  options.wants_camera_covariances = true;
-  return adjust(model_.placed(), points, freedom, options).camera_covariances;
-}
-
 std::vector<CameraFreedom> ModelBuilder::final_freedom(std::span<const PointId> points) {
   std::vector<CameraFreedom> freedom = lens_freedom(model_, model_.placed(), start_cameras_);
   std::vector<CameraFreedom> trial = freedom;
@@ -159,9 +153,11 @@ std::vector<CameraFreedom> ModelBuilder::final_freedom(std::span<const PointId> 
     is_in_doubt = is_in_doubt || !asked;
   }
   if (!is_in_doubt) return freedom;
-  const std::vector<CameraCovariance> spreads = covariances(points, trial);
-  for (std::size_t i = 0; i < spreads.size(); ++i) {
-    if (constrains_principal_point(model_.cameras[i], spreads[i])) freedom[i] = trial[i];
+  BundleOptions options = until(0, 0);
+  options.wants_camera_covariances = true;
+  const auto covariances = adjust(model_.placed(), points, trial, options).camera_covariances;
+  for (std::size_t i = 0; i < covariances.size(); ++i) {
+    if (constrains_principal_point(model_.cameras[i], covariances[i])) freedom[i] = trial[i];
   }
   return freedom;
 }
@@ -181,33 +177,38 @@ void ModelBuilder::finish() {
   retriangulate(model_, model_.all_points());
   adjust(images, model_.all_points(), freedom, until(25, 1e-3));
   clean_up(images);
-  if (!model_.placed().empty()) complete_cameras();
+  if (!model_.placed().empty()) complete_cameras(freedom);
 }
 
-void ModelBuilder::complete_cameras() {
-  std::vector<std::size_t> completed;
-  const std::vector<int> users = model_.camera_users();
-  for (std::size_t i = 0; i < users.size(); ++i) {
-    const CameraModel wanted = model_.capture().cameras[i].guess.model;
-    if (users[i] == 0 || model_.cameras[i].model == wanted) continue;
-    completed.push_back(i);
-    model_.cameras[i] = in_full(model_.cameras[i], wanted);
-    start_cameras_[i] = in_full(start_cameras_[i], wanted);
-  }
-  if (completed.empty()) return;
-
+void ModelBuilder::complete_cameras(std::span<const CameraFreedom> simple_freedom) {
   const std::vector<std::uint32_t> images = model_.placed();
-  const std::vector<PointId> points = sample(model_, images, 2 * kSampleCells);
-  std::vector<CameraFreedom> freedom = final_freedom(points);
-  const std::vector<CameraCovariance> spreads = covariances(points, freedom);
+  const std::vector<int> users = model_.camera_users();
   bool gains = false;
-  for (const std::size_t i : completed) {
-    if (i < spreads.size() && keep_constrained(model_.cameras[i], spreads[i], freedom[i])) {
-      gains = true;
-    }
+  for (std::size_t i = 0; i < users.size(); ++i) {
+    const CaptureCamera& given = model_.capture().cameras[i];
+    if (users[i] == 0 || model_.cameras[i].model == given.guess.model) continue;
+    gains = gains || given.refine.focal_length || given.refine.distortion;
+    // Where the data say nothing of the second focal length, it is believed to equal the first.
+    start_cameras_[i].parameters[0] = model_.cameras[i].parameters[0];
+    start_cameras_[i] = in_full(start_cameras_[i], given.guess.model);
   }
   if (!gains) return;
-  adjust(images, points, freedom, until(50, 1e-4));
+
+  PartialModel simple = model_;
+  std::vector<CameraFreedom> freedom = lens_freedom(model_, images, start_cameras_);
+  for (std::size_t i = 0; i < users.size(); ++i) {
+    Camera& camera = model_.cameras[i];
+    if (simple_freedom[i].is_free[focal_count(camera.model)]) {
+      free_principal_point(start_cameras_[i], freedom[i]);
+    }
+    camera = in_full(camera, start_cameras_[i].model);
+  }
+  const std::vector<PointId> points = sample(model_, images, 2 * kSampleCells);
+  const BundleSummary trial = adjust(images, points, freedom, until(50, 1e-4));
+  if (!trial.succeeded || trial.final_cost > kCostLeftByFullLens * trial.initial_cost) {
+    model_ = std::move(simple);
+    return;
+  }
   retriangulate(model_, model_.all_points());
   adjust(images, model_.all_points(), freedom, until(25, 1e-3));
   clean_up(images);

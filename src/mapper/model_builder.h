@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "factors/bundle_adjustment.h"
-#include "mapper/intrinsics.h"
 #include "mapper/mapper.h"
 #include "mapper/partial_model.h"
 #include "mapper/registration.h"
@@ -43,11 +42,8 @@ class ModelBuilder {
   void settle_new(std::span<const std::uint32_t> images);
   void settle_all();
   void clean_up(std::span<const std::uint32_t> images);
-  /// Gives cameras in their simplest_form() the models that they are to have, and adjusts again
-  /// if the data constrain any of the parameters that this adds.
-  void complete_cameras();
-  std::vector<CameraCovariance> covariances(std::span<const PointId> points,
-                                            std::span<const CameraFreedom> freedom);
+  /// Tries the cameras that are in their simplest_form() in full, and keeps that if it pays.
+  void complete_cameras(std::span<const CameraFreedom> simple_freedom);
   std::vector<CameraFreedom> final_freedom(std::span<const PointId> points);
   BundleSummary adjust(std::span<const std::uint32_t> images, std::span<const PointId> points,
                        std::span<const CameraFreedom> freedom, BundleOptions options);

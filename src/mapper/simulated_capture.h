@@ -32,6 +32,7 @@ struct Simulation {
   double wrong_share = 0.15;   ///< Of the matches.
   double widest_match = 0.9;   ///< Radians between two sightings of a point that still match.
   double farthest_sight = 40;  ///< Points further from a camera are not seen.
+  double least_cosine = 0.7;   ///< Of the angle from its axis at which a camera sees.
 
   std::uint32_t watermark =
       0;  ///< Keypoints that lie at the same pixels in every image, and match.
@@ -64,7 +65,7 @@ struct Simulation {
     Capture result;
     for (const Camera& camera : truth.cameras) {
       const double focal = focal_is_known ? 1.02 * camera.focal_length() : 1200;
-      result.cameras.push_back({{camera.model, 1000, 800, {focal, 500, 400}}, focal_is_known});
+      result.cameras.push_back({centred_camera(camera.model, 1000, 800, focal), focal_is_known});
     }
     std::vector<Sightings> seen;
     seen.reserve(truth.images.size());
@@ -93,7 +94,7 @@ struct Simulation {
     Sightings sightings;
     for (std::size_t point = 0; point < truth.points.size(); ++point) {
       const Vec3d local = view.cam_from_world * truth.points[point];
-      if (local[2] < 0.7 * norm(local) || norm(local) > farthest_sight) continue;
+      if (local[2] < least_cosine * norm(local) || norm(local) > farthest_sight) continue;
       const double scale = 1 / random.uniform(0.15, 1);
       const Vec2d pixel = project(truth.cameras[view.camera], local) +
                           Vec2d{random.normal(), random.normal()} * (noise * scale / 2);
