@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
+#include <vector>
 
 #include "tiepoint/features.h"
 #include "tiepoint/image.h"
@@ -37,5 +39,12 @@ struct SiftOptions {
 /// Synchronises the stream once. Threads may call it at the same time, with a stream each.
 TIEPOINT_API Features sift(GreyView image, const SiftOptions& options = {},
                            const Stream& stream = {});
+
+/// What sift() gives for each image, in less time and with one synchronisation. Sizes may differ.
+/// `masks` is empty, or has one for each image; where that has no pixels, the options' mask holds.
+TIEPOINT_API std::vector<Features> sift_batch(std::span<const GreyView> images,
+                                              std::span<const GreyView> masks = {},
+                                              const SiftOptions& options = {},
+                                              const Stream& stream = {});
 
 }  // namespace tiepoint

@@ -16,12 +16,13 @@ namespace fs = std::filesystem;
 /// Returns the largest model, and the name and reason of each photo that is in none.
 std::pair<nb::object, nb::list> run_reconstruction(const fs::path& photos, const fs::path& out,
                                                    const std::string& device, int threads,
-                                                   int max_features,
+                                                   const std::string& features, int max_features,
                                                    const std::vector<std::string>& exports,
                                                    nb::handle on_progress, nb::handle on_message) {
   ReconstructOptions options;
   options.device = device;
   options.threads = threads;
+  options.features = features;
   options.max_features = max_features;
   for (const std::string& name : exports) options.exports.push_back(parse_export_format(name));
   options.on_progress = [&](const Progress& progress) {
@@ -53,7 +54,7 @@ nb::object render(const fs::path& folder, int images, int width, int height, std
 void bind_reconstruction(nb::module_& module) {
   using namespace nb::literals;
   module.def("reconstruct", run_reconstruction, "photos"_a, "out"_a, "device"_a, "threads"_a,
-             "max_features"_a, "exports"_a, "on_progress"_a, "on_message"_a);
+             "features"_a, "max_features"_a, "exports"_a, "on_progress"_a, "on_message"_a);
   module.def("render_scene", render, "folder"_a, "images"_a, "width"_a, "height"_a, "seed"_a,
              "exif"_a);
 }

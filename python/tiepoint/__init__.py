@@ -16,7 +16,7 @@ from tiepoint._estimation import (
     estimate_homography,
     estimate_relative_pose,
 )
-from tiepoint._features import Features, read_image, sift
+from tiepoint._features import Features, latch, latch_batch, read_image, sift, sift_batch
 from tiepoint._matching import (
     Guide,
     Matches,
@@ -57,6 +57,8 @@ __all__ = [
     "estimate_homography",
     "estimate_relative_pose",
     "export_model",
+    "latch",
+    "latch_batch",
     "match",
     "match_pairs",
     "nearest",
@@ -68,5 +70,6 @@ __all__ = [
     "reconstruct",
     "render_scene",
     "sift",
+    "sift_batch",
     "undistort",
 ]

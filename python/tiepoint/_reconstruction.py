@@ -36,6 +36,7 @@ def reconstruct(
     *,
     device: str = "auto",
     threads: int = 0,
+    features: str = "sift",
     max_features: int = 8192,
     export: ExportFormat | Sequence[ExportFormat] = (),
     progress: Callable[[Progress], object] | None = None,
@@ -51,6 +52,7 @@ def reconstruct(
         out: A folder in which nothing that Tiepoint did not write is ever replaced.
         device: "auto", "cpu", "cuda" or "cuda:N".
         threads: At most so many CPU threads work; 0 is one for each core.
+        features: "sift", or "latch", which is quicker and less exact.
         max_features: For each photo.
         export: "3dgs", "nerfstudio" or both: a folder of that name in `out`, ready to train on.
         progress: Called on this thread about ten times a second. What it raises stops the work.
@@ -67,7 +69,7 @@ def reconstruct(
     threads, max_features = whole("threads", threads), whole("max_features", max_features)
     exports: list[str] = [export] if isinstance(export, str) else list(export)
     model, left_out = _core.reconstruct(
-        photos, out, str(device), threads, max_features, exports, report, log.info
+        photos, out, str(device), threads, str(features), max_features, exports, report, log.info
     )
     for name, reason in left_out:
         log.warning("left out %s: %s", name, reason)

@@ -72,13 +72,10 @@ struct Describe {
   template <class Group>
   TIEPOINT_INLINE void fill_histogram(Group& group) const {
     Shared& shared = group.shared();
-    for_each_cell<kSide, kSide>(group, [&](int x, int y) {
-      const float gx = shared.patch.slope_x(x, y);
-      const float gy = shared.patch.slope_y(x, y);
+    shared.patch.for_each_gradient(group, [&](int x, int y, float gx, float gy) {
       shared.lengths[y][x] = quick_root(gx * gx + gy * gy);
       shared.directions[y][x] = eighths(gx, -gy);  // Lowe's and COLMAP's bins run toward -y.
     });
-    group.sync();
     for_each_cell<kBins, kSide>(group, [&](int bin, int x) {
       float sums[kCells] = {};
       TIEPOINT_UNROLL

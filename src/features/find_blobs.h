@@ -4,9 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "features/blob.h"
 #include "features/extremum.h"
-#include "features/keep_best.h"
+#include "features/tile_slots.h"
 #include "image/pyramid.h"
 
 namespace tiepoint {
@@ -19,13 +18,12 @@ struct FindBlobs {
   static constexpr std::size_t kGrain = 8;
   static constexpr int kTile = DogTile::kSide - 2;        ///< The side of what a group searches.
   static constexpr int kMargin = DogFilter::kRadius + 1;  ///< What it reads around that.
-  static constexpr int kSlots = 24;                       ///< Three times what a busy photo fills.
+  using Slots = TileSlots<24>;                            ///< Three times what a busy photo fills.
 
   struct Lists {
     /// Neighbours cannot both be maxima, or both minima.
     static constexpr int kMostBlobs = 2 * square(kTile / 2) * ((kLevelsPerOctave + 1) / 2);
-    Blob blobs[kMostBlobs];
-    std::uint16_t blob_samples[kMostBlobs];
+    TileBlobs<kMostBlobs> blobs;
     std::uint16_t suspects[kLevelsPerOctave * kTile * kTile];
   };
   struct Shared {
@@ -43,9 +41,7 @@ struct FindBlobs {
   DogFilter filter;
   float width, height;  ///< Of the image.
   GreyView mask;
-  Crowding crowding;
-  Blob* slots;
-  std::uint8_t* counts;  ///< Of the filled slots of each tile.
+  Slots slots;
 
   template <class Group>
   TIEPOINT_HD void operator()(Group& group, std::size_t tile) const {
@@ -65,14 +61,7 @@ struct FindBlobs {
     group.for_each(shared.suspect_count,
                    [&](int i) { examine(shared.lists.suspects[i], octave, left, top, shared); });
     group.sync();
-    group.for_each(shared.blob_count, [&](int i) {
-      const int place = rank(i, shared);
-      if (place >= kSlots) return;
-      slots[tile * kSlots + place] = shared.lists.blobs[i];
-      crowding.add(shared.lists.blobs[i]);
-    });
-    if (group.rank() == 0)
-      counts[tile] = static_cast<std::uint8_t>(min(shared.blob_count, int{kSlots}));
+    slots.fill(group, tile, shared.lists.blobs, shared.blob_count);
   }
 
  private:
@@ -99,7 +88,7 @@ struct FindBlobs {
         for (int i = 0; i < kPack; ++i) {
           const int x = pack * kPack + i;
           if (lane(passed, i) && x >= 1 && x <= kTile) {
-            shared.lists.suspects[atomic_add(shared.suspect_count, 1)] = first + i;
+            shared.lists.suspects[take_place(shared.suspect_count)] = first + i;
           }
         }
       }
@@ -124,42 +113,8 @@ struct FindBlobs {
               0};
     if (min(min(blob.x, width - blob.x), min(blob.y, height - blob.y)) < kBorder * blob.scale)
       return;
-    if (mask.pixels != nullptr && mask(static_cast<int>(blob.x), static_cast<int>(blob.y)) == 0)
-      return;
     blob.strength = peak.contrast / kFineGreyScale * steadiness(blob.scale);
-    const int place = atomic_add(shared.blob_count, 1);
-    shared.lists.blobs[place] = blob;
-    shared.lists.blob_samples[place] = static_cast<std::uint16_t>(index);
-  }
-
-  /// How many blobs of the tile come before blob `i`.
-  TIEPOINT_INLINE static int rank(int i, const Shared& shared) {
-    const Lists& lists = shared.lists;
-    int before = 0;
-    for (int other = 0; other < shared.blob_count; ++other) {
-      const float lead = lists.blobs[other].strength - lists.blobs[i].strength;
-      before +=
-          lead > 0 || (lead == 0 && lists.blob_samples[other] < lists.blob_samples[i]) ? 1 : 0;
-    }
-    return before;
-  }
-};
-
-/// Grades each slot by its blob's strength, lowered where many strong blobs compete.
-struct GradeBlobs {
-  const Blob* slots;
-  const std::uint8_t* counts;
-  Crowding crowding;
-  Grades grades;
-
-  TIEPOINT_HD void operator()(std::size_t slot) const {
-    if (slot % FindBlobs::kSlots >= counts[slot / FindBlobs::kSlots]) {
-      grades.set_empty(slot);
-      return;
-    }
-    const Blob blob = slots[slot];
-    // The eighth root: a region with a sixteenth of the contrast has its blobs count double.
-    grades.set(slot, grade_of(blob.strength / sqrt(sqrt(sqrt(1 + crowding.around(blob))))));
+    shared.lists.blobs.add(blob, index, mask, shared.blob_count);
   }
 };
 

@@ -5,7 +5,7 @@
 #include "tiepoint/detail/cuda_launch.cuh"
 
 TIEPOINT_KERNEL(tiepoint::FindBlobs);
-TIEPOINT_KERNEL(tiepoint::GradeBlobs);
+TIEPOINT_KERNEL(tiepoint::GradeBlobs<tiepoint::FindBlobs::Slots>);
 TIEPOINT_KERNEL(tiepoint::FindCut);
 TIEPOINT_KERNEL(tiepoint::TallyChunks);
 TIEPOINT_KERNEL(tiepoint::ListKept);

@@ -83,16 +83,13 @@ struct Orient {
   template <class Group>
   TIEPOINT_INLINE void fill_histogram(Group& group) const {
     Shared& shared = group.shared();
-    for_each_cell<kSide, kSide>(group, [&](int x, int y) {
-      const float gx = shared.patch.slope_x(x, y);
-      const float gy = shared.patch.slope_y(x, y);
+    shared.patch.for_each_gradient(group, [&](int x, int y, float gx, float gy) {
       const float length = quick_root(gx * gx + gy * gy + 1e-6F);
       const float weight = quick_divide(weights.window[x] * weights.window[y], quick_root(length));
       shared.votes[0][y * kSide + x] = weight * gx;
       shared.votes[1][y * kSide + x] = weight * gy;
       shared.votes[2][y * kSide + x] = weight * length * kReach;
     });
-    group.sync();
     group.for_each_pack(0, kBins, [&](auto bins) {
       using Values = Wide<float, Group::kLanes>;
       const Values cosine = bins.load(weights.cosines);

@@ -37,11 +37,14 @@ class Patch {
     group.sync();
   }
 
-  [[nodiscard]] TIEPOINT_INLINE float slope_x(int x, int y) const {
-    return values_[index(x + 1, y)] - values_[index(x - 1, y)];
-  }
-  [[nodiscard]] TIEPOINT_INLINE float slope_y(int x, int y) const {
-    return values_[index(x, y + 1)] - values_[index(x, y - 1)];
+  /// Shares out the calls `body(x, y, slope_x, slope_y)` for all gradients. Ends with a sync.
+  template <class Group, class Body>
+  TIEPOINT_INLINE void for_each_gradient(Group& group, Body body) const {
+    for_each_cell<Side, Side>(group, [&](int x, int y) {
+      body(x, y, values_[index(x + 1, y)] - values_[index(x - 1, y)],
+           values_[index(x, y + 1)] - values_[index(x, y - 1)]);
+    });
+    group.sync();
   }
 
  private:

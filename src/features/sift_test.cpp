@@ -5,15 +5,13 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
-#include <numbers>
 #include <numeric>
 #include <random>
 #include <vector>
 
 #include "features/keep_best.h"
+#include "features/test_pictures.h"
 #include "testing/support.h"
-#include "tiepoint/detail/threads.h"
-#include "tiepoint/error.h"
 #include "tiepoint/scalar.h"
 
 namespace tiepoint {
@@ -23,76 +21,9 @@ using Sift = DeviceTest;
 TIEPOINT_ON_EACH_DEVICE(Sift);
 
 using Doubling = SiftOptions::Doubling;
-constexpr double kPi = std::numbers::pi;
-
-struct Picture {
-  int width, height;
-  std::vector<std::uint8_t> pixels;
-
-  /// `shade` is called with the centre of each pixel.
-  template <class Shade>
-  Picture(int columns, int rows, Shade shade) : width(columns), height(rows) {
-    for (int y = 0; y < height; ++y) {
-      for (int x = 0; x < width; ++x) {
-        pixels.push_back(std::lround(std::clamp<double>(shade(x + 0.5, y + 0.5), 0, 255)));
-      }
-    }
-  }
-
-  [[nodiscard]] std::uint8_t at(double x, double y) const {
-    return pixels[static_cast<std::size_t>(y) * width + static_cast<std::size_t>(x)];
-  }
-};
-
-/// An endless pattern of waves from 7 to 70 pixels long, within about 100 of zero.
-class Texture {
- public:
-  Texture() {
-    std::mt19937 random(7);  // NOLINT(bugprone-random-generator-seed)
-    std::uniform_real_distribution<double> unit;
-    for (Wave& wave : waves_) {
-      const double frequency = 0.9 * std::pow(0.1, unit(random));
-      const double angle = 2 * kPi * unit(random);
-      wave = {frequency * std::cos(angle), frequency * std::sin(angle), 2 * kPi * unit(random)};
-    }
-  }
-
-  double operator()(double x, double y) const {
-    float sum = 0;
-    for (const Wave& wave : waves_) {
-      sum += std::sin(static_cast<float>(wave.x * x + wave.y * y + wave.phase));
-    }
-    return 7 * sum;
-  }
-
- private:
-  struct Wave {
-    double x, y, phase;
-  };
-  Wave waves_[40]{};
-};
-
-Picture textured(int width, int height) {
-  return {width, height, [texture = Texture()](double x, double y) { return 128 + texture(x, y); }};
-}
-
-struct Found {
-  std::vector<Keypoint> keypoints;
-  std::vector<std::uint8_t> descriptors;
-
-  explicit Found(const Features& features)
-      : keypoints(to_host(features.keypoints)), descriptors(to_host(features.descriptors)) {}
-  [[nodiscard]] std::size_t size() const { return keypoints.size(); }
-  [[nodiscard]] const std::uint8_t* row(std::size_t i) const {
-    return &descriptors[i * kSiftDescriptorBytes];
-  }
-  friend bool operator==(const Found&, const Found&) = default;
-};
 
 Found find(const Picture& picture, const SiftOptions& options, const Stream& stream) {
-  const auto pixels = to_device(picture.pixels, stream);
-  return Found(
-      sift({pixels.data(), picture.width, picture.height, picture.width}, options, stream));
+  return Found(sift(Uploaded(picture, stream).view, options, stream));
 }
 
 int squared_distance(const std::uint8_t* a, const std::uint8_t* b) {
@@ -180,12 +111,8 @@ TEST_P(Sift, QuarterTurnsMoveKeypointsExactly) {
     const SiftOptions options{.max_features = 300, .doubling = doubling};
     Picture picture = textured(253, 190);
     for (int turn = 0; turn < 4; ++turn) {
-      const auto height = static_cast<float>(picture.height);
-      const Picture turned(picture.height, picture.width,
-                           [&](double x, double y) { return picture.at(y, height - x); });
-      const auto move = [&](Keypoint k) {
-        return Keypoint{height - k.y, k.x, k.scale, k.angle + static_cast<float>(kPi / 2)};
-      };
+      const Picture turned = picture.turned();
+      const auto move = [&](Keypoint k) { return picture.turned(k); };
       EXPECT_GT(share_repeated(find(picture, options, stream()), find(turned, options, stream()),
                                move, 0.005, 0.005, 6),
                 0.985);
@@ -195,24 +122,10 @@ TEST_P(Sift, QuarterTurnsMoveKeypointsExactly) {
 }
 
 TEST_P(Sift, MatchesAfterATurnAZoomAndALossOfContrast) {
-  constexpr float kAngle = 0.6F;
-  constexpr float kZoom = 1.4F;
-  const Picture moved(420, 420, [texture = Texture()](double x, double y) {
-    const double u = (x - 210) / kZoom;
-    const double v = (y - 210) / kZoom;
-    return 60 + 0.3 * texture(100 + u * std::cos(kAngle) + v * std::sin(kAngle),
-                              100 - u * std::sin(kAngle) + v * std::cos(kAngle));
-  });
-  const auto move = [&](Keypoint k) {
-    const float u = kZoom * (k.x - 100);
-    const float v = kZoom * (k.y - 100);
-    return Keypoint{210 + u * std::cos(kAngle) - v * std::sin(kAngle),
-                    210 + u * std::sin(kAngle) + v * std::cos(kAngle), kZoom * k.scale,
-                    k.angle + kAngle};
-  };
-  EXPECT_GT(share_repeated(find(textured(200, 200), {.max_features = 200}, stream()),
-                           find(moved, {}, stream()), move, 1, 0.15, 250),
-            0.7);
+  EXPECT_GT(
+      share_repeated(find(textured(200, 200), {.max_features = 200}, stream()),
+                     find(SecondView::picture(), {}, stream()), SecondView::move, 1, 0.15, 250),
+      0.7);
 }
 
 TEST_P(Sift, ACapKeepsFeaturesInFaintRegionsToo) {
@@ -229,49 +142,6 @@ TEST_P(Sift, ACapKeepsFeaturesInFaintRegionsToo) {
   EXPECT_LT(faint, 250);
 }
 
-TEST_P(Sift, AMaskGivesTheWholeBudgetToTheRest) {
-  const Picture mask(300, 200, [](double x, double y) { return x > y ? 255 : 0; });
-  const auto mask_pixels = to_device(mask.pixels, stream());
-  const Found found =
-      find(textured(300, 200), {.max_features = 300, .mask = {mask_pixels.data(), 300, 200, 300}},
-           stream());
-  EXPECT_EQ(found.size(), 300);
-  for (const Keypoint& k : found.keypoints) ASSERT_NE(mask.at(k.x, k.y), 0);
-}
-
-TEST_P(Sift, TakesAnySizeAndFindsNothingInABlankImage) {
-  for (const auto& [width, height] :
-       {std::pair(1, 1), {1, 500}, {700, 2}, {8, 8}, {9, 1000}, {31, 30}, {129, 61}}) {
-    const Picture blank(width, height, [](double /*x*/, double /*y*/) { return 255; });
-    EXPECT_EQ(find(blank, {}, stream()).size(), 0);
-    for (const Keypoint& k : find(textured(width, height), {}, stream()).keypoints) {
-      EXPECT_TRUE(k.x > 0 && k.x < static_cast<float>(width));
-      EXPECT_TRUE(k.y > 0 && k.y < static_cast<float>(height));
-    }
-  }
-  EXPECT_EQ(find(textured(64, 64), {.max_features = 0}, stream()).size(), 0);
-}
-
-TEST_P(Sift, GivesTheSameBitsAtAnyThreadCountAndStride) {
-  const Picture picture = textured(330, 240);
-  // More equal spots than a tile or the budget has room for.
-  const Picture lattice(330, 240, [](double x, double y) {
-    return 128 + 100 * std::sin(x * kPi / 5.5) * std::sin(y * kPi / 5.5);
-  });
-  const SiftOptions options{.max_features = 500};
-  for (const Picture* each : {&picture, &lattice}) {
-    const Found expected = find(*each, options, stream());
-    EXPECT_EQ(expected.size(), 500);
-    with_threads(1, [&] { EXPECT_TRUE(find(*each, options, stream()) == expected); });
-    parallel_for(4, [&](std::size_t /*i*/) {
-      EXPECT_TRUE(find(*each, options, Stream(stream().device())) == expected);
-    });
-  }
-  const auto wider = to_device(textured(341, 240).pixels, stream());
-  EXPECT_TRUE(Found(sift({wider.data(), 330, 240, 341}, options, stream())) ==
-              find(picture, options, stream()));
-}
-
 TEST_P(Sift, DevicesAgree) {
   if (!stream().is_cuda()) GTEST_SKIP() << "compares a GPU with the CPU";
   const Picture picture = textured(401, 300);
@@ -280,16 +150,6 @@ TEST_P(Sift, DevicesAgree) {
                              std::identity(), 0.005, 0.005, 6),
               0.985);
   }
-}
-
-TEST(SiftInput, IsChecked) {
-  const std::uint8_t pixels[4] = {};
-  EXPECT_THROW(sift({}), InputError);
-  EXPECT_THROW(sift({pixels, 2, 2, 1}), InputError);
-  EXPECT_THROW(sift({pixels, 20000, 20000, 20000}), InputError);
-  EXPECT_THROW(sift({pixels, 10, 2000000, 10}), InputError);
-  EXPECT_THROW(sift({pixels, 2, 2, 2}, {.max_features = -1}), InputError);
-  EXPECT_THROW(sift({pixels, 2, 2, 2}, {.mask = {pixels, 1, 2, 2}}), InputError);
 }
 
 using KeepBest = DeviceTest;

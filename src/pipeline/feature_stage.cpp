@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/fail.h"
+#include "tiepoint/latch.h"
 #include "tiepoint/sift.h"
 
 namespace tiepoint {
@@ -141,9 +142,12 @@ Features FeatureStage::find_features(const DecodedPhoto& decoded) {
     }
     return view;
   };
+  const GreyView image = on_device(decoded.photo);
+  const GreyView mask = on_device(decoded.mask);
   Features features =
-      sift(on_device(decoded.photo),
-           {.max_features = options_.max_features, .mask = on_device(decoded.mask)}, stream_);
+      options_.kind == FeatureKind::kLatch
+          ? latch(image, {.max_features = options_.max_features, .mask = mask}, stream_)
+          : sift(image, {.max_features = options_.max_features, .mask = mask}, stream_);
 
   const Camera& camera = photos_.capture.camera_of(decoded.image).guess;
   if (camera.width == decoded.photo.width && camera.height == decoded.photo.height) return features;

@@ -13,12 +13,15 @@
 
 namespace tiepoint {
 
+enum class FeatureKind : std::uint8_t { kSift, kLatch };
+
 struct FeatureStageOptions {
   int max_features = 8192;
   int max_side = 0;  ///< A larger photo is scaled down to it first; 0 is no limit.
   // Masks have their photo's size, and no keypoint lies where one is black. Either may be empty.
   std::filesystem::path mask_folder{};  ///< Holds a/b.jpg.png or a/b.png for the photo a/b.jpg.
   std::filesystem::path common_mask{};
+  FeatureKind kind = FeatureKind::kSift;
 };
 
 struct DecodedPhoto {

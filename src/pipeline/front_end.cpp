@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "pipeline/pair_stage.h"
-#include "tiepoint/sift.h"
 
 namespace tiepoint {
 
@@ -22,7 +21,9 @@ void find_pairs(PhotoSet& photos, const FeatureStageOptions& options, Device dev
   const auto keep_features = [&](std::uint32_t image, const Features& features) {
     if (features.size() == 0) return;
     descriptors[image] =
-        DescriptorSet({features.descriptors.data(), features.size(), kSiftDescriptorBytes},
+        DescriptorSet({features.descriptors.data(), features.size(),
+                       features.descriptors.size() / features.size()},
+                      {options.kind == FeatureKind::kLatch ? Metric::kHamming : Metric::kL2},
                       feature_stage.stream());
     // This also waits for the descriptors, so the matching stream need not.
     for (const Keypoint& keypoint : to_host(features.keypoints)) {

@@ -38,7 +38,8 @@ Reconstruction run_stages(const std::filesystem::path& folder, const std::filesy
   }
   const Device device = result.device.device;
 
-  find_pairs(photos, {.max_features = options.max_features}, device, monitor);
+  const auto kind = options.features == "latch" ? FeatureKind::kLatch : FeatureKind::kSift;
+  find_pairs(photos, {.max_features = options.max_features, .kind = kind}, device, monitor);
   photos.require_two_photos();
   result.models = map_and_paint(photos, monitor, [&](const MapperProgress& report) {
     return build_models(photos.capture, report, Stream(device));
@@ -75,6 +76,9 @@ Reconstruction reconstruct(const std::filesystem::path& photos, const std::files
                            const ReconstructOptions& options) {
   if (options.max_features < 1)
     fail("max_features is {}: expected 1 or more", options.max_features);
+  if (options.features != "sift" && options.features != "latch") {
+    fail("features is '{}': expected sift or latch", options.features);
+  }
   Monitor monitor;
   OutputFolder output(out, main_files_of(options.exports));
   Reconstruction result;

@@ -10,6 +10,7 @@
 #include "testing/pose_errors.h"
 #include "testing/support.h"
 #include "tiepoint/error.h"
+#include "tiepoint/latch.h"
 #include "tiepoint/model_io.h"
 #include "tiepoint/photo.h"
 #include "tiepoint/synthetic.h"
@@ -68,6 +69,20 @@ double color_error(const Model& model, const fs::path& folder) {
       sum += abs(model.colors[point][channel] - seen[channel]);
   }
   return sum / static_cast<double>(3 * model.points.size());
+}
+
+TEST_P(Reconstruct, PlacesEveryPhotoWithLatch) {
+  ReconstructOptions chosen = options();
+  chosen.features = "latch";
+  const Model model = reconstruct(scene().photos.path(), out(), chosen).models.front();
+  EXPECT_EQ(model.images.size(), kPhotos);
+  EXPECT_LT(model.mean_error(), 0.6);
+  EXPECT_EQ(model.images[0].keypoints[0][0], [&] {
+    const Photo photo = read_grey_image(scene().photos.path() / model.images[0].name);
+    return to_host(latch(photo.grey(), {chosen.max_features}).keypoints)[0].x;
+  }());
+  chosen.features = "orb";
+  EXPECT_THROW(reconstruct(scene().photos.path(), out(), chosen), InputError);
 }
 
 TEST_P(Reconstruct, RecoversARenderedScene) {
