@@ -11,6 +11,10 @@
 
 namespace tiepoint {
 
+/// The frames that are taken from a video are staged in this folder, and read from there until the
+/// commit. They are output like any other.
+inline constexpr const char* kFramesFolder = "frames";
+
 /// Output appears whole or not at all, and nothing that Tiepoint did not write is ever replaced.
 /// It knows its own files by OUT/.tiepoint-manifest, and works in OUT/.tiepoint-work.
 class OutputFolder {
