@@ -75,6 +75,14 @@ std::optional<std::array<double, 3>> Exif::gps_position() const {
   return std::array{*north, *east, coordinate(EXIF_TAG_GPS_ALTITUDE, 1).value_or(0)};
 }
 
+std::optional<double> Exif::gps_number(int tag) const {
+  const ExifEntry* entry =
+      exif_content_get_entry(data_->ifd[EXIF_IFD_GPS], static_cast<ExifTag>(tag));
+  if (entry == nullptr || entry->format != EXIF_FORMAT_RATIONAL || entry->size < 8) return {};
+  const auto [above, below] = exif_get_rational(entry->data, exif_data_get_byte_order(data_.get()));
+  return below == 0 ? std::nullopt : std::optional(static_cast<double>(above) / below);
+}
+
 unsigned char* Exif::add(ExifTag tag, ExifFormat format, std::size_t components) {
   const std::unique_ptr<ExifEntry, void (*)(ExifEntry*)> entry(exif_entry_new(), exif_entry_unref);
   if (!entry) throw std::bad_alloc();

@@ -27,6 +27,9 @@ class Exif {
   /// zeros, which read as absent.
   [[nodiscard]] std::optional<std::array<double, 3>> gps_position() const;
 
+  /// The first number of a tag of the GPS directory that holds ratios.
+  [[nodiscard]] std::optional<double> gps_number(int tag) const;
+
   // These add a tag, which must be absent.
   void add_text(ExifTag tag, std::string_view value);
   void add_short(ExifTag tag, std::uint16_t value);

@@ -68,6 +68,10 @@ PhotoInfo read_photo_info(const std::filesystem::path& path) {
   const Exif exif(header.exif);
   PhotoInfo info{header.width, header.height, camera_key(exif), std::nullopt};
   info.gps_position = exif.gps_position();
+  info.has_gps_altitude = exif.gps_number(EXIF_TAG_GPS_ALTITUDE).has_value();
+  if (const auto metres = exif.gps_number(EXIF_TAG_GPS_H_POSITIONING_ERROR); metres > 0) {
+    info.gps_accuracy = metres;
+  }
   const double long_side = std::max(info.width, info.height);
   for (const auto method : {focal_from_equivalent, focal_from_sensor}) {
     const std::optional<double> focal = method(exif, info.width, info.height);

@@ -17,6 +17,8 @@ struct PhotoInfo {
   /// In pixels of the stored image. A first guess: cameras round it, and cropping spoils it.
   std::optional<double> focal_pixels;
   std::optional<std::array<double, 3>> gps_position{};  ///< As Exif gives it.
+  bool has_gps_altitude = false;
+  std::optional<double> gps_accuracy{};  ///< Metres along the ground, as the receiver states it.
 };
 
 /// The focal length that gives an image the diagonal angle of view that `millimetres` give a frame
