@@ -1,5 +1,6 @@
 """The commands that fill a database, judged through SQLite and pycolmap."""
 
+import resource
 import shutil
 import signal
 import sqlite3
@@ -114,6 +115,19 @@ def test_a_step_that_was_ended_goes_on_to_the_same_rows(ours, shoot, number):
         assert sql("cut.db", "PRAGMA integrity_check") == [("ok",)]
         getattr(ours, command)(*arguments, database_path="cut.db")
         assert dump("cut.db") == dump("whole.db")
+
+
+def test_a_full_disk_leaves_the_database_as_it_was(ours):
+    def limit_files():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+
+    before, size = dump("features.db"), Path("features.db").stat().st_size
+    words = ours.words("exhaustive_matcher", database_path="features.db")
+    result = subprocess.run(words, preexec_fn=limit_files, capture_output=True, check=False)
+    assert result.returncode == 1
+    assert b"cannot use the database features.db" in result.stderr
+    assert dump("features.db") == before
 
 
 @pytest.mark.parametrize(

@@ -109,18 +109,37 @@ void set_refinement(Capture& capture, const MappingOptions& options, std::size_t
   }
 }
 
-using RunMapper = std::function<std::vector<Model>(const MapperProgress&, const Stream&)>;
+/// Opens the database and starts the device.
+struct MappingJob {
+  DeviceStart start;
+  Sqlite file;
+  DatabaseReader reader{file};
+  Monitor& monitor;
 
-Mapping map_photos(PhotoSet& photos, const DatabaseReader& reader, DeviceStart start,
-                   Monitor& monitor, const RunMapper& run_mapper) {
-  const Stream stream(start.wait(monitor).device);
+  using RunMapper = std::function<std::vector<Model>(const MapperProgress&, const Stream&)>;
+
+  Mapping map(PhotoSet& photos, const RunMapper& run_mapper) {
+    const Stream stream(start.wait(monitor).device);
+    Mapping mapping;
+    mapping.models = map_and_paint(photos, monitor, [&](const MapperProgress& report) {
+      measure_pairs(photos.capture, stream);
+      return run_mapper(report, stream);
+    });
+    for (Model& model : mapping.models) reader.read_frame_ids(model);
+    mapping.left_out = explain_left_out(photos, mapping.models);
+    return mapping;
+  }
+};
+
+Mapping run_mapping(const std::filesystem::path& database, const JobOptions& options,
+                    const std::function<Mapping(MappingJob&)>& work) {
+  Monitor monitor;
   Mapping mapping;
-  mapping.models = map_and_paint(photos, monitor, [&](const MapperProgress& report) {
-    measure_pairs(photos.capture, stream);
-    return run_mapper(report, stream);
+  run_job(options, monitor, [&] {
+    MappingJob job{
+        .start = DeviceStart(options.device), .file = {database, false}, .monitor = monitor};
+    mapping = work(job);
   });
-  for (Model& model : mapping.models) reader.read_frame_ids(model);
-  mapping.left_out = explain_left_out(photos, mapping.models);
   return mapping;
 }
 
@@ -128,40 +147,28 @@ Mapping map_photos(PhotoSet& photos, const DatabaseReader& reader, DeviceStart s
 
 Mapping map_images(const std::filesystem::path& database, const MappingOptions& options,
                    const JobOptions& job) {
-  Monitor monitor;
-  Mapping mapping;
-  run_job(job, monitor, [&] {
-    DeviceStart start(job.device);
-    const Sqlite file(database, false);
-    const DatabaseReader reader(file);
-    PhotoSet photos = read_photo_set(reader, {}, true, options, monitor);
-    if (photos.capture.pairs.empty() && reader.count_inliers(photos.capture).empty()) {
-      fail("{} has no pairs of these images: run a matcher first", file.name());
+  return run_mapping(database, job, [&](MappingJob& work) {
+    PhotoSet photos = read_photo_set(work.reader, {}, true, options, work.monitor);
+    Capture& capture = photos.capture;
+    if (capture.pairs.empty() && work.reader.count_inliers(capture).empty()) {
+      fail("{} has no pairs of these images: run a matcher first", database.string());
     }
-    set_refinement(photos.capture, options, 0);
-    mapping = map_photos(photos, reader, std::move(start), monitor,
-                         [&](const MapperProgress& report, const Stream& stream) {
-                           return build_models(photos.capture, report, stream);
-                         });
-    if (mapping.models.empty()) {
-      throw ReconstructionError(explain_no_model(photos.capture, database));
-    }
+    set_refinement(capture, options, 0);
+    Mapping mapping = work.map(photos, [&](const MapperProgress& report, const Stream& stream) {
+      return build_models(capture, report, stream);
+    });
+    if (mapping.models.empty()) throw ReconstructionError(explain_no_model(capture, database));
+    return mapping;
   });
-  return mapping;
 }
 
 Mapping extend_model(const Model& model, const std::filesystem::path& database, Extension extension,
                      const MappingOptions& options, const JobOptions& job) {
   check_model(model, "the model");
   if (model.images.size() < 2) fail("the model must have two images or more to go on from");
-  Monitor monitor;
-  Mapping mapping;
-  run_job(job, monitor, [&] {
-    DeviceStart start(job.device);
-    const Sqlite file(database, false);
-    const DatabaseReader reader(file);
+  return run_mapping(database, job, [&](MappingJob& work) {
     const bool places_images = extension != Extension::kTriangulate;
-    PhotoSet photos = read_photo_set(reader, model, places_images, options, monitor);
+    PhotoSet photos = read_photo_set(work.reader, model, places_images, options, work.monitor);
     Capture& capture = photos.capture;
     const std::vector<std::uint32_t> images = find_images(model, capture);
     for (std::size_t i = 0; i < images.size() && !model.points.empty(); ++i) {
@@ -170,19 +177,17 @@ Mapping extend_model(const Model& model, const std::filesystem::path& database, 
     adopt_cameras(model, images, capture);
     const bool holds_cameras = extension == Extension::kRegister || extension == Extension::kGrow;
     set_refinement(capture, options, holds_cameras ? model.cameras.size() : 0);
-    mapping = map_photos(
-        photos, reader, std::move(start), monitor,
-        [&](const MapperProgress& report, const Stream& stream) {
-          return std::vector{extend_model(capture, model, images, extension, report, stream)};
-        });
+    Mapping mapping = work.map(photos, [&](const MapperProgress& report, const Stream& stream) {
+      return std::vector{extend_model(capture, model, images, extension, report, stream)};
+    });
     if (mapping.models.front().points.empty()) {
       fail<ReconstructionError>(
           "no points: the matches in {} do not fit the model's cameras and poses, which must map "
           "the world to each camera",
-          file.name());
+          database.string());
     }
+    return mapping;
   });
-  return mapping;
 }
 
 }  // namespace tiepoint
