@@ -193,13 +193,14 @@ struct FindCorners {
   /// Whether kArc neighbours on the ring are all brighter than the centre, or all darker.
   TIEPOINT_INLINE static bool is_corner(const std::uint8_t* centre) {
     constexpr int kRing[16] = {0, 1, 2, 3, 3, 3, 2, 1, 0, -1, -2, -3, -3, -3, -2, -1};
-    std::uint32_t brighter = 0;
-    std::uint32_t darker = 0;
+    // Bit 15 of a half says whether its threshold is passed: brighter above, darker below.
+    const std::uint32_t thresholds =
+        (0x8000U - *centre - kLeastContrast) << 16U | (0x8000U + *centre - kLeastContrast);
+    std::uint32_t both = 0;
     TIEPOINT_UNROLL
     for (int i = 0; i < 16; ++i) {
-      const int difference = centre[kRing[(i + 4) % 16] * kStride + kRing[i]] - *centre;
-      brighter = 2 * brighter + (difference >= kLeastContrast ? 1 : 0);
-      darker = 2 * darker + (difference <= -kLeastContrast ? 1 : 0);
+      const std::uint32_t pixel = centre[kRing[(i + 4) % 16] * kStride + kRing[i]];
+      both = both >> 1U | ((thresholds + pixel * 0xffffU) & 0x80008000U);
     }
     const auto arcs = [](std::uint32_t ring) {
       const std::uint32_t twice = ring | ring << 16U;
@@ -207,7 +208,7 @@ struct FindCorners {
       for (unsigned length = 1; length < kArc - 1; length *= 2) starts &= starts >> length;
       return starts & twice >> (kArc - 1U);
     };
-    return (arcs(brighter) | arcs(darker)) != 0;
+    return (arcs(both >> 16U) | arcs(both & 0xffffU)) != 0;
   }
 
   /// In doubles, so that the rounding of a device does not reach the floats of the result.

@@ -83,8 +83,10 @@ struct GradeBlobs {
       const Blob blob = tiles.slots[first + i];
       // The eighth root: a region with a sixteenth of the contrast has its blobs count double.
       const float competition = sqrt(sqrt(sqrt(1 + tiles.crowding.around(blob))));
-      grades.set(first + i, grade_of(blob.strength / competition));
+      grades.slots[first + i] = grade_of(blob.strength / competition);
     });
+    // Apart, because a CPU finishes all that comes before an atomic.
+    group.for_each(count, [&](int i) { grades.set(first + i, grades.slots[first + i]); });
     group.for_each(Slots::kSlots - count, [&](int i) { grades.set_empty(first + count + i); });
   }
 };

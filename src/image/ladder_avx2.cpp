@@ -70,15 +70,45 @@ constexpr int kTaps = Shrink::kTaps;
   }
 }
 
+/// The same for a whole row, where the ratio is 1 and all columns have the same taps.
+[[gnu::target("avx2")]] void filter_row_in_step(const Shrink::Taps& taps, const std::int16_t* sums,
+                                                std::uint8_t* target) {
+  const __m256i words = _mm256_broadcastsi128_si256(_mm_cvtepu8_epi16(_mm_loadu_si64(&taps)));
+  const __m256i pairs[] = {_mm256_shuffle_epi32(words, 0x00), _mm256_shuffle_epi32(words, 0x55),
+                           _mm256_shuffle_epi32(words, 0xaa), _mm256_shuffle_epi32(words, 0xff)};
+  for (int x = 0; x < Shrink::kTileWidth; x += 16) {
+    __m256i even_and_odd[] = {_mm256_set1_epi32(Shrink::kHalf), _mm256_set1_epi32(Shrink::kHalf)};
+    for (int t = 0; t < kTaps; ++t) {
+      const __m256i pixels = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(sums + x + t));
+      even_and_odd[t % 2] =
+          _mm256_add_epi32(even_and_odd[t % 2], _mm256_madd_epi16(pixels, pairs[t / 2]));
+    }
+    const __m256i all =
+        _mm256_blend_epi16(_mm256_srli_epi32(even_and_odd[0], 2 * Shrink::kTapBits),
+                           _mm256_slli_epi32(even_and_odd[1], 16 - 2 * Shrink::kTapBits), 0xaa);
+    _mm_storeu_si128(
+        reinterpret_cast<__m128i*>(target + x),
+        _mm_packus_epi16(_mm256_castsi256_si128(all), _mm256_extracti128_si256(all, 1)));
+  }
+}
+
 }  // namespace
 
 void Shrink::filter_avx2(Shared& shared, int width, ImageView<std::uint8_t> out) {
+  const int* firsts = shared.across.firsts;
+  const bool is_in_step = firsts[kTileWidth - 1] - firsts[0] == kTileWidth - 1;
   for (int y = 0; y < out.height; ++y) {
     __builtin_prefetch(out.row(y), 1);
     filter_column(shared.down.taps[y], shared.source + shared.down.firsts[y], width,
                   shared.columns[y]);
   }
-  for (int x = 0; x < kTileWidth; x += 8) tiepoint::filter_rows(shared, x, out);
+  if (is_in_step) {
+    for (int y = 0; y < out.height; ++y) {
+      filter_row_in_step(shared.across.taps[0], shared.columns[y] + firsts[0], out.row(y));
+    }
+  } else {
+    for (int x = 0; x < kTileWidth; x += 8) tiepoint::filter_rows(shared, x, out);
+  }
 }
 
 }  // namespace tiepoint

@@ -84,7 +84,10 @@ struct Shrink {
     group.sync();
     const ImageView<std::uint8_t> out{&image(left, top), kTileWidth, rows, image.stride};
 #if defined(__x86_64__) && !defined(__CUDACC__)
-    if (use_avx2()) return filter_avx2(shared, region.width, out);
+    if (use_avx2()) {
+      filter_avx2(shared, region.width, out);
+      return;
+    }
 #endif
     filter_columns(group, region.width, rows);
     group.sync();
