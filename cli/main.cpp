@@ -54,7 +54,7 @@ int run(int argc, char** argv) {
   command->add_option("PHOTOS", photos, "Folder of JPEG or PNG photos")->required();
   command->add_option("OUT", out, "Folder for sparse/0, points.ply and summary.json")->required();
   add_machine_options(*command, options.device, options.threads);
-  command->add_option("--features", options.features, "sift, or latch for speed");
+  command->add_option("--features", options.features, "sift or latch");
   command->add_option("--max-features", options.max_features, "The most features in one photo");
   std::vector<std::string> exports;
   command

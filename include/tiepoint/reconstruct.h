@@ -27,7 +27,7 @@ struct ReconstructOptions {
   std::string device = "auto";    ///< As for choose_device().
   int threads = 0;                ///< At most so many CPU threads work; 0 is one for each core.
   int max_features = 8192;        ///< For each photo.
-  std::string features = "sift";  ///< Or "latch", which is quicker and less exact.
+  std::string features = "sift";  ///< Or "latch".
 
   // Both are called on the thread that called reconstruct(). If one throws, the work stops, the
   // output folder stays as it was, and reconstruct() throws the same exception.

@@ -52,7 +52,7 @@ def reconstruct(
         out: A folder in which nothing that Tiepoint did not write is ever replaced.
         device: "auto", "cpu", "cuda" or "cuda:N".
         threads: At most so many CPU threads work; 0 is one for each core.
-        features: "sift", or "latch", which is quicker and less exact.
+        features: "sift" or "latch".
         max_features: For each photo.
         export: "3dgs", "nerfstudio" or both: a folder of that name in `out`, ready to train on.
         progress: Called on this thread about ten times a second. What it raises stops the work.
