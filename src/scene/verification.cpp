@@ -37,7 +37,7 @@ TwoViewProblem problem_of(const ImagePair& pair, std::uint32_t first_match,
           .count = static_cast<std::uint32_t>(pair.matches.size()),
           .max_error = static_cast<float>(max_error),
           .is_calibrated = cameras[0]->focal_is_known && cameras[1]->focal_is_known,
-          .key = std::uint64_t{pair.images[0]} << 32U | pair.images[1]};
+          .key = pair.matches.size()};  // Not the images' indices, which added photos shift.
 }
 
 }  // namespace
