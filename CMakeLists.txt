@@ -18,6 +18,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 include(cmake/cuda.cmake)
 include(cmake/module.cmake)
+include(cmake/page.cmake)
 
 find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 find_package(fmt REQUIRED)
@@ -52,8 +53,13 @@ tiepoint_module(io        LINKS tiepoint_scene tiepoint_image PkgConfig::exif
                                 JPEG::JPEG PNG::PNG SQLite::SQLite3 nlohmann_json::nlohmann_json)
 tiepoint_module(synthetic LINKS tiepoint_io)
 tiepoint_module(exports   LINKS tiepoint_io)
+tiepoint_module(report    LINKS tiepoint_io)
 tiepoint_module(pipeline  LINKS tiepoint_features tiepoint_matching tiepoint_mapper tiepoint_exports
+                                tiepoint_report
                 TEST_LINKS tiepoint_synthetic)
+tiepoint_embed_page(tiepoint_report ${PROJECT_SOURCE_DIR}/src/report/page/page.html report_page.inc)
+# Saved work is reused only by the build that made it.
+target_link_options(tiepoint_pipeline INTERFACE $<$<PLATFORM_ID:Linux>:LINKER:--build-id>)
 target_link_libraries(tiepoint_graph PRIVATE Eigen3::Eigen)
 # Both devices must round alike, to keep the same boxes.
 target_compile_options(tiepoint_boxes PRIVATE

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <span>
@@ -42,9 +43,11 @@ class Console {
   std::chrono::steady_clock::time_point last_line_;
 };
 
-/// Names the photos that are in no model, and gives each model's folder and size.
+/// Names the photos that are in no model, up to `most_named` for each advice. Then gives each
+/// model's folder and size, and says if the result is partial.
 void print_models(std::span<const Model> models, std::span<const LeftOut> left_out,
-                  const std::function<std::filesystem::path(std::size_t)>& folder_of);
+                  const std::function<std::filesystem::path(std::size_t)>& folder_of,
+                  std::size_t most_named = SIZE_MAX);
 
 /// The text with its control characters replaced, so that a file's name cannot steer the terminal.
 std::string printable(std::string_view text);

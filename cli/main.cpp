@@ -22,9 +22,11 @@ constexpr int kFailure = 1;
 constexpr int kUsageError = 2;
 
 void print_result(const Reconstruction& result, const std::filesystem::path& out) {
-  print_models(result.models, result.left_out,
-               [&](std::size_t index) { return out / "sparse" / std::to_string(index); });
-  fmt::print("done in {:.1f} s\n", result.seconds);
+  constexpr std::size_t kMostNamed = 10;  // The report has all.
+  const auto folder_of = [&](std::size_t index) { return out / "sparse" / std::to_string(index); };
+  print_models(result.models, result.left_out, folder_of, kMostNamed);
+  Console::print(
+      fmt::format("done in {:.1f} s; see {}", result.seconds, (out / "report.html").string()));
 }
 
 Reconstruction reconstruct_on_console(const std::string& photos, const std::string& out,
@@ -52,7 +54,7 @@ int run(int argc, char** argv) {
   ReconstructOptions options;
   CLI::App* command = app.add_subcommand("reconstruct", "Turn photos into a COLMAP model");
   command->add_option("PHOTOS", photos, "Folder of JPEG or PNG photos")->required();
-  command->add_option("OUT", out, "Folder for sparse/0, points.ply and summary.json")->required();
+  command->add_option("OUT", out, "Folder for the model and the report")->required();
   add_machine_options(*command, options.device, options.threads);
   command->add_option("--features", options.features, "sift or latch");
   command->add_option("--max-features", options.max_features, "The most features in one photo");
@@ -62,6 +64,9 @@ int run(int argc, char** argv) {
       ->check(CLI::IsMember({"3dgs", "nerfstudio"}))
       ->allow_extra_args(false)
       ->delimiter(',');
+  command->add_flag_callback(
+      "--no-resume", [&] { options.resume = false; },
+      "Neither save nor reuse features and matches");
   command->callback([&] {
     for (const std::string& name : exports) options.exports.push_back(parse_export_format(name));
     print_result(reconstruct_on_console(photos, out, options), out);

@@ -137,7 +137,11 @@ def test_photos_in_the_output_folder_are_passed_over_aloud(photos):
 def assert_refused(run, cause, out):
     assert run.returncode == 1
     assert cause in run.stderr.splitlines()[-1]
-    assert not out.exists()
+    assert_no_output(out)
+
+
+def assert_no_output(out):
+    assert not out.exists() or os.listdir(out) == [".tiepoint-resume"]
 
 
 def test_a_missing_folder_is_refused(tmp_path, out):
@@ -189,7 +193,7 @@ def test_a_second_run_replaces_only_its_own_files(photos, out):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_stops_the_run_and_leaves_nothing(photos, out, number):
+def test_a_signal_stops_the_run_and_leaves_no_output(photos, out, number):
     for i in range(60):
         shutil.copy(photos / "0000.jpg", photos / f"copy{i}.jpg")
     command = [PROGRAM, "reconstruct", photos, out, "--device", "cpu"]
@@ -199,7 +203,7 @@ def test_a_signal_stops_the_run_and_leaves_nothing(photos, out, number):
         process.send_signal(number)
         assert "stopped" in process.stderr.read()
     assert process.returncode == -number
-    assert not out.exists()
+    assert_no_output(out)
 
 
 def test_wrong_usage_exits_with_2():

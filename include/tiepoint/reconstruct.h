@@ -30,18 +30,29 @@ struct ReconstructOptions {
   std::string features = "sift";  ///< Or "latch".
 
   // Both are called on the thread that called reconstruct(). If one throws, the work stops, the
-  // output folder stays as it was, and reconstruct() throws the same exception.
+  // earlier output stays as it was, and reconstruct() throws the same exception.
   std::function<void(const Progress&)> on_progress;    ///< About ten times a second.
   std::function<void(const std::string&)> on_message;  ///< The device chosen, each file skipped.
 
   /// The largest model is also exported in each of these, to `out`/3dgs or `out`/nerfstudio.
   std::vector<ExportFormat> exports{};
+
+  /// Whether features and matches are saved in `out`/.tiepoint-resume, and taken from there. That
+  /// never changes the result.
+  bool resume = true;
 };
 
 /// A photo that is in no model.
 struct LeftOut {
   std::string name;
   std::string reason;
+  std::string advice{};  ///< What to do about it, if anything is known to help.
+};
+
+/// What was taken from earlier runs instead of being computed.
+struct Reused {
+  std::size_t photos = 0;  ///< Their features.
+  std::size_t pairs = 0;   ///< Their matches, or that they have none.
 };
 
 /// Stages overlap, so their times can add up to more than the whole.
@@ -56,11 +67,12 @@ struct Reconstruction {
   DeviceChoice device;
   std::vector<StageTime> stage_times;
   double seconds = 0;
+  Reused reused{};
 };
 
 /// Reconstructs the photos in a folder and its subfolders, and writes `out`/sparse/0, 1, ... in
-/// COLMAP's binary form, `out`/points.ply and `out`/summary.json: all of them, or none. Throws a
-/// ReconstructionError if the photos give no model.
+/// COLMAP's binary form, `out`/points.ply, `out`/report.html and `out`/summary.json: all of them,
+/// or none. Throws a ReconstructionError if the photos give no model.
 TIEPOINT_API Reconstruction reconstruct(const std::filesystem::path& photos,
                                         const std::filesystem::path& out,
                                         const ReconstructOptions& options = {});

@@ -18,12 +18,14 @@ std::pair<nb::object, nb::list> run_reconstruction(const fs::path& photos, const
                                                    const std::string& device, int threads,
                                                    const std::string& features, int max_features,
                                                    const std::vector<std::string>& exports,
-                                                   nb::handle on_progress, nb::handle on_message) {
+                                                   bool resume, nb::handle on_progress,
+                                                   nb::handle on_message) {
   ReconstructOptions options;
   options.device = device;
   options.threads = threads;
   options.features = features;
   options.max_features = max_features;
+  options.resume = resume;
   for (const std::string& name : exports) options.exports.push_back(parse_export_format(name));
   options.on_progress = [&](const Progress& progress) {
     const nb::gil_scoped_acquire held;
@@ -37,8 +39,8 @@ std::pair<nb::object, nb::list> run_reconstruction(const fs::path& photos, const
   };
   const Reconstruction result = without_gil([&] { return reconstruct(photos, out, options); });
   nb::list left_out;
-  for (const auto& [name, reason] : result.left_out) {
-    left_out.append(nb::make_tuple(from_file_name(name), from_file_name(reason)));
+  for (const LeftOut& photo : result.left_out) {
+    left_out.append(nb::make_tuple(from_file_name(photo.name), from_file_name(photo.reason)));
   }
   return {from_model(result.models.front()), left_out};
 }
@@ -54,7 +56,8 @@ nb::object render(const fs::path& folder, int images, int width, int height, std
 void bind_reconstruction(nb::module_& module) {
   using namespace nb::literals;
   module.def("reconstruct", run_reconstruction, "photos"_a, "out"_a, "device"_a, "threads"_a,
-             "features"_a, "max_features"_a, "exports"_a, "on_progress"_a, "on_message"_a);
+             "features"_a, "max_features"_a, "exports"_a, "resume"_a, "on_progress"_a,
+             "on_message"_a);
   module.def("render_scene", render, "folder"_a, "images"_a, "width"_a, "height"_a, "seed"_a,
              "exif"_a);
 }

@@ -40,7 +40,7 @@ def test_reconstruct_reports_and_returns_what_it_wrote(scene, tmp_path, caplog):
 
 def test_what_the_callback_raises_stops_the_work(scene, tmp_path):
     with pytest.raises(ZeroDivisionError):
-        tp.reconstruct(scene[0], tmp_path / "out", progress=lambda _: 1 / 0)
+        tp.reconstruct(scene[0], tmp_path / "out", resume=False, progress=lambda _: 1 / 0)
     assert not (tmp_path / "out").exists()
 
 

@@ -39,13 +39,14 @@ def reconstruct(
     features: str = "sift",
     max_features: int = 8192,
     export: ExportFormat | Sequence[ExportFormat] = (),
+    resume: bool = True,
     progress: Callable[[Progress], object] | None = None,
 ) -> Model:
     """Reconstructs the photos below a folder, and returns the largest model.
 
-    Writes `out`/sparse/0, 1, ... in COLMAP's binary form, `out`/points.ply and `out`/summary.json:
-    all of them, or none. The "tiepoint" logger hears which device was chosen (INFO), and of each
-    photo that is in no model (WARNING).
+    Writes `out`/sparse/0, 1, ... in COLMAP's binary form, `out`/points.ply, `out`/report.html and
+    `out`/summary.json: all of them, or none. The "tiepoint" logger hears which device was chosen
+    (INFO), and of each photo that is in no model (WARNING).
 
     Args:
         photos: A folder of JPEG and PNG files.
@@ -55,6 +56,7 @@ def reconstruct(
         features: "sift" or "latch".
         max_features: For each photo.
         export: "3dgs", "nerfstudio" or both: a folder of that name in `out`, ready to train on.
+        resume: Whether features and matches are saved in `out`, and taken from there.
         progress: Called on this thread about ten times a second. What it raises stops the work.
 
     Raises:
@@ -69,7 +71,16 @@ def reconstruct(
     threads, max_features = whole("threads", threads), whole("max_features", max_features)
     exports: list[str] = [export] if isinstance(export, str) else list(export)
     model, left_out = _core.reconstruct(
-        photos, out, str(device), threads, str(features), max_features, exports, report, log.info
+        photos,
+        out,
+        str(device),
+        threads,
+        str(features),
+        max_features,
+        exports,
+        bool(resume),
+        report,
+        log.info,
     )
     for name, reason in left_out:
         log.warning("left out %s: %s", name, reason)

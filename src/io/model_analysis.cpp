@@ -1,8 +1,8 @@
 #include "tiepoint/model_analysis.h"
 
 #include "io/model_check.h"
+#include "io/observation_error.h"
 #include "tiepoint/detail/threads.h"
-#include "tiepoint/lens.h"
 
 namespace tiepoint {
 
@@ -33,11 +33,7 @@ void measure_errors(Model& model) {
   const auto measure = [&](std::size_t point) {
     const auto track = model.track(point);
     double sum = 0;
-    for (const Observation& seen : track) {
-      const PosedImage& image = model.images[seen.image];
-      sum += norm(project(model.cameras[image.camera], image.cam_from_world * model.points[point]) -
-                  image.keypoints[seen.keypoint].cast<double>());
-    }
+    for (const Observation& seen : track) sum += observation_error(model, point, seen);
     if (!track.empty()) model.errors[point] = static_cast<float>(sum / std::ssize(track));
   };
   parallel_for(model.points.size(), measure, 1024);

@@ -135,7 +135,7 @@ void OutputFolder::commit() {
 }
 
 void OutputFolder::check_way_is_clear(const Manifest& own, std::vector<std::string> names) const {
-  names.insert(names.end(), {"points.ply", "summary.json"});
+  names.insert(names.end(), {"points.ply", "report.html", "summary.json"});
   for (const std::string& folder : model_folders(out_)) {
     if (folder == "sparse") continue;
     for (const char* part : {"cameras", "images", "points3D", "rigs", "frames"}) {

@@ -20,8 +20,9 @@ inline constexpr const char* kFramesFolder = "frames";
 class OutputFolder {
  public:
   /// Claims the folder, and clears what a killed run left there. Throws a FileError if it cannot be
-  /// written, if another run has it, or if it holds a sparse model, points.ply or summary.json that
-  /// is not Tiepoint's own as it was written. The same goes for the `other_files` to come.
+  /// written, if another run has it, or if it holds a sparse model, points.ply, report.html or
+  /// summary.json that is not Tiepoint's own as it was written. The same goes for the `other_files`
+  /// to come.
   explicit OutputFolder(std::filesystem::path out, std::vector<std::string> other_files = {});
   OutputFolder(const OutputFolder&) = delete;
   OutputFolder& operator=(const OutputFolder&) = delete;

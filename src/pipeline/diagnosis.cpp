@@ -14,6 +14,15 @@ bool lacks_detail(const CaptureImage& image) {
   return image.keypoints.size() < kLeastKeypoints;
 }
 
+struct Partner {
+  std::string_view name;
+  std::size_t matches = 0;
+
+  void keep_better(const Partner& other) {
+    if (other.matches > matches) *this = other;
+  }
+};
+
 }  // namespace
 
 std::vector<LeftOut> explain_left_out(const PhotoSet& photos, std::span<const Model> models) {
@@ -22,21 +31,42 @@ std::vector<LeftOut> explain_left_out(const PhotoSet& photos, std::span<const Mo
   for (const Model& model : models) {
     for (const PosedImage& image : model.images) placed.insert(image.name);
   }
-  std::vector<bool> is_paired(images.size());
+  // For each image, its pair with the most matches, and the same among those with a placed image.
+  std::vector<Partner> best(images.size()), best_placed(images.size());
   for (const ImagePair& pair : photos.capture.pairs) {
-    is_paired[pair.images[0]] = is_paired[pair.images[1]] = true;
+    for (const int side : {0, 1}) {
+      const Partner partner{images[pair.images[1 - side]].name, pair.matches.size()};
+      best[pair.images[side]].keep_better(partner);
+      if (placed.contains(partner.name)) best_placed[pair.images[side]].keep_better(partner);
+    }
   }
-  const auto reason = [&](std::size_t image) -> std::string {
-    if (!photos.faults[image].empty()) return photos.faults[image];
-    if (lacks_detail(images[image]))
-      return "it has almost no features: it is blank, blurred or tiny";
-    if (!is_paired[image]) return "it shares nothing with another photo";
-    return "it sees too few of a model's points: add photos between it and the others";
+  const auto explain = [&](std::size_t image) -> LeftOut {
+    const std::string& name = images[image].name;
+    if (!photos.faults[image].empty()) {
+      return {name, photos.faults[image], "replace each by a sound copy, or remove it"};
+    }
+    if (lacks_detail(images[image])) {
+      return {name, "it has almost no features: it is blank, blurred or tiny",
+              "take each again, sharp and with more texture in view"};
+    }
+    if (best[image].matches == 0) {
+      return {name, "it shares nothing with another photo",
+              "if they are of this scene, add photos that lead to them in small steps"};
+    }
+    if (best_placed[image].matches == 0) {
+      return {name,
+              fmt::format("it matches only photos that are also left out, such as {}",
+                          best[image].name),
+              "add photos that link them to the rest, moving the camera between shots"};
+    }
+    return {name,
+            fmt::format("it sees too few of a model's points; its best link is {} matches with {}",
+                        best_placed[image].matches, best_placed[image].name),
+            "add photos between each and its best link, so that three or more see the same things"};
   };
   std::vector<LeftOut> left_out;
   for (std::size_t image = 0; image < images.size(); ++image) {
-    if (!placed.contains(images[image].name))
-      left_out.push_back({images[image].name, reason(image)});
+    if (!placed.contains(images[image].name)) left_out.push_back(explain(image));
   }
   return left_out;
 }

@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "core/fail.h"
+#include "core/random.h"
+#include "io/manifest.h"
 #include "tiepoint/latch.h"
 #include "tiepoint/sift.h"
 
@@ -101,18 +103,40 @@ DecodedPhoto FeatureStage::decode(std::uint32_t image) {
   }
 }
 
+std::optional<std::uint64_t> FeatureStage::fingerprint(std::uint32_t image) try {
+  if (!photos_.faults[image].empty()) return std::nullopt;
+  const auto hash = [](const auto& path) { return path.empty() ? 0 : hash_file(path); };
+  const Camera& camera = photos_.capture.camera_of(image).guess;
+  return Random(hash(photos_.path(image)), hash(own_mask_path(image)), hash(options_.common_mask),
+                options_.kind, options_.max_features, options_.max_side, camera.width,
+                camera.height)
+      .bits();
+} catch (const Error& error) {
+  photos_.skip(image, error.what(), monitor_);
+  return std::nullopt;
+}
+
+/// Empty if it has none.
+std::filesystem::path FeatureStage::own_mask_path(std::uint32_t image) const {
+  if (options_.mask_folder.empty()) return {};
+  const std::string& name = photos_.capture.images[image].name;
+  for (const auto& path : {options_.mask_folder / (name + ".png"),
+                           (options_.mask_folder / name).replace_extension(".png")}) {
+    if (std::error_code unknown; exists(path, unknown)) return path;
+  }
+  return {};
+}
+
 Photo FeatureStage::read_mask(std::uint32_t image, const Photo& photo) try {
   Photo mask{photo.width, photo.height, 1, {}};
   if (!options_.common_mask.empty()) add_mask(mask, common_mask_, options_.common_mask);
   if (options_.mask_folder.empty()) return mask;
-  const std::string& name = photos_.capture.images[image].name;
-  const std::filesystem::path usual = options_.mask_folder / (name + ".png");
-  for (const auto& path : {usual, (options_.mask_folder / name).replace_extension(".png")}) {
-    std::error_code unknown;
-    if (!exists(path, unknown)) continue;
+  if (const std::filesystem::path path = own_mask_path(image); !path.empty()) {
     add_mask(mask, read_grey_image(path), path);
     return mask;
   }
+  const std::string& name = photos_.capture.images[image].name;
+  const std::filesystem::path usual = options_.mask_folder / (name + ".png");
   monitor_.say(fmt::format("not masked: {}, as there is no {}", name, usual.string()));
   return mask;
 } catch (const Error& error) {

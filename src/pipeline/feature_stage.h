@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <span>
 
 #include "pipeline/line.h"
@@ -15,6 +16,7 @@ namespace tiepoint {
 
 enum class FeatureKind : std::uint8_t { kSift, kLatch };
 
+/// FeatureStage::fingerprint() covers each of these.
 struct FeatureStageOptions {
   int max_features = 8192;
   int max_side = 0;  ///< A larger photo is scaled down to it first; 0 is no limit.
@@ -40,13 +42,20 @@ class FeatureStage {
   /// The start of a line, which takes the images in the order of the list.
   tbb::filter<void, DecodedPhoto> decoding(std::span<const std::uint32_t> images);
 
+  /// That station's work on one image.
+  DecodedPhoto decode(std::uint32_t image);
+
+  /// A hash of all the files and options that an image's features depend on. Nothing if the image
+  /// is skipped, as it is if one of those files cannot be read.
+  std::optional<std::uint64_t> fingerprint(std::uint32_t image);
+
   /// On stream(), in pixels of the stored photo. For one thread at a time.
   Features describe(const DecodedPhoto& decoded);
 
   [[nodiscard]] const Stream& stream() const { return stream_; }
 
  private:
-  DecodedPhoto decode(std::uint32_t image);
+  [[nodiscard]] std::filesystem::path own_mask_path(std::uint32_t image) const;
   Photo read_mask(std::uint32_t image, const Photo& photo);
   Features find_features(const DecodedPhoto& decoded);
 

@@ -38,6 +38,12 @@ void Monitor::add_done(Stage stage, std::size_t done) {
   record(stage).done += done;
 }
 
+void Monitor::add_recalled(Stage stage, std::size_t done) {
+  const std::scoped_lock lock(mutex_);
+  record(stage).done += done;
+  record(stage).recalled += done;
+}
+
 void Monitor::set_done(Stage stage, std::size_t done) {
   throw_if_cancelled();
   const std::scoped_lock lock(mutex_);
@@ -69,8 +75,9 @@ Progress Monitor::progress() {
   // Each stage is expected to go on at its rate so far. Until mapping has one, it is taken to cost
   // as much as the features; its final adjustment, after the last image, is about a third of it.
   const auto left = [&](Stage stage, double most_done) {
-    const double done = most_done * share(record(stage).done, record(stage).total);
-    return done == 0 ? 0 : busy_seconds(record(stage)) * (1 - done) / done;
+    const Record& own = record(stage);
+    const double done = most_done * share(own.done - own.recalled, own.total - own.recalled);
+    return done == 0 ? 0 : busy_seconds(own) * (1 - done) / done;
   };
   const double features = busy_seconds(record(Stage::kFeatures));
   const double features_left = left(Stage::kFeatures, 1);

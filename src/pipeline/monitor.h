@@ -48,6 +48,8 @@ class Monitor {
   // For the work.
   void set_total(Stage stage, std::size_t total);
   void add_done(Stage stage, std::size_t done);
+  /// As add_done(), for what an earlier run did: it does not count toward the rate.
+  void add_recalled(Stage stage, std::size_t done);
   void set_done(Stage stage, std::size_t done);
   void say(std::string message);
   void throw_if_cancelled() const;
@@ -63,6 +65,7 @@ class Monitor {
  private:
   struct Record {
     std::size_t done = 0;
+    std::size_t recalled = 0;  // Of `done`.
     std::size_t total = 0;
     int timers = 0;
     double since = 0;    // When `timers` last rose from zero.

@@ -39,7 +39,15 @@ Reconstruction run_stages(const std::filesystem::path& folder, const std::filesy
   const Device device = result.device.device;
 
   const auto kind = options.features == "latch" ? FeatureKind::kLatch : FeatureKind::kSift;
-  find_pairs(photos, {.max_features = options.max_features, .kind = kind}, device, monitor);
+  SavedWork saved(options.resume ? out / kResumeFolder : "", photos.capture, options.max_features,
+                  device, monitor);
+  find_pairs(photos, {.max_features = options.max_features, .kind = kind}, saved, device, monitor);
+  result.reused = saved.reused();
+  if (result.reused.photos > 0) {
+    monitor.say(fmt::format("resumed: the features of {} of {} photos and {} pairs are reused",
+                            result.reused.photos, photos.capture.images.size(),
+                            result.reused.pairs));
+  }
   photos.require_two_photos();
   result.models = map_and_paint(photos, monitor, [&](const MapperProgress& report) {
     return build_models(photos.capture, report, Stream(device));
@@ -51,7 +59,7 @@ Reconstruction run_stages(const std::filesystem::path& folder, const std::filesy
     monitor.set_total(
         Stage::kWriting,
         result.models.size() + options.exports.size() * result.models.front().images.size());
-    write_models(result, output.staging());
+    write_models(result, photos.capture, output.staging());
     std::size_t written = result.models.size();
     monitor.set_done(Stage::kWriting, written);
     UndistortOptions exporting;
@@ -63,6 +71,7 @@ Reconstruction run_stages(const std::filesystem::path& folder, const std::filesy
                    exporting);
       written += result.models.front().images.size();
     }
+    saved.finish();
   }
   result.stage_times = monitor.stage_times();
   result.seconds = monitor.seconds();

@@ -4,19 +4,23 @@
 #include <nlohmann/json.hpp>
 
 #include "core/fail.h"
+#include "report/report.h"
 #include "tiepoint/detail/threads.h"
 #include "tiepoint/model_io.h"
 
 namespace tiepoint {
 
-void write_models(const Reconstruction& result, const std::filesystem::path& folder) {
+void write_models(const Reconstruction& result, const Capture& capture,
+                  const std::filesystem::path& folder) {
   create_directories(folder / "sparse");
-  parallel_for(result.models.size() + 1, [&](std::size_t i) {
-    if (i == result.models.size()) {
+  parallel_for(result.models.size() + 2, [&](std::size_t i) {
+    if (i < result.models.size()) {
+      write_model(result.models[i], folder / "sparse" / std::to_string(i));
+    } else if (i == result.models.size()) {
       write_ply(result.models.front(), folder / "points.ply");
-      return;
+    } else {
+      start_report(folder / "report.html", result.models, capture);
     }
-    write_model(result.models[i], folder / "sparse" / std::to_string(i));
   });
 }
 
@@ -26,6 +30,7 @@ void write_summary(const Reconstruction& result, const std::filesystem::path& fo
                {"device_reason", result.device.reason},
                {"seconds", result.seconds},
                {"stage_seconds", Json::object()},
+               {"reused", {{"photos", result.reused.photos}, {"pairs", result.reused.pairs}}},
                {"models", Json::array()},
                {"left_out", Json::array()}};
   for (const auto& [stage, seconds] : result.stage_times) summary["stage_seconds"][stage] = seconds;
@@ -36,13 +41,15 @@ void write_summary(const Reconstruction& result, const std::filesystem::path& fo
                                  {"observations", model.observations.size()},
                                  {"mean_error_px", model.mean_error()}});
   }
-  for (const auto& [name, reason] : result.left_out) {
-    summary["left_out"].push_back({{"name", name}, {"reason", reason}});
+  for (const auto& [name, reason, advice] : result.left_out) {
+    summary["left_out"].push_back({{"name", name}, {"reason", reason}, {"advice", advice}});
   }
+  // A file's name need not be UTF-8, which JSON must be.
+  const std::string text = summary.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+  finish_report(folder / "report.html", text);
   const std::filesystem::path path = folder / "summary.json";
   std::ofstream file(path);
-  // A file's name need not be UTF-8, which JSON must be.
-  file << summary.dump(2, ' ', false, Json::error_handler_t::replace) << '\n';
+  file << text;
   file.close();
   if (!file) fail<FileError>("cannot write '{}': is the disk full?", path.string());
 }
