@@ -141,7 +141,7 @@ def assert_refused(run, cause, out):
 
 
 def assert_no_output(out):
-    assert not out.exists() or os.listdir(out) == [".tiepoint-resume"]
+    assert {path.name for path in out.glob("*")} <= {".tiepoint-resume"}
 
 
 def test_a_missing_folder_is_refused(tmp_path, out):

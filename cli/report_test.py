@@ -22,12 +22,11 @@ class Browser:
     """One tab, driven over a pair of pipes. It can resolve no host."""
 
     def __init__(self, profile):
-        flags = (
-            "--headless --no-sandbox --remote-debugging-pipe --no-first-run --disable-dev-shm-usage"
-            " --disable-background-networking --disable-component-update --no-proxy-server"
-            " --use-angle=swiftshader --enable-unsafe-swiftshader --hide-scrollbars"
-        ).split()
-        flags += [f"--user-data-dir={profile}", "--host-resolver-rules=MAP * ~NOTFOUND"]
+        flags = ["--headless", "--no-sandbox", "--remote-debugging-pipe", "--hide-scrollbars"]
+        flags += [f"--user-data-dir={profile}", "--no-first-run", "--disable-dev-shm-usage"]
+        flags += ["--disable-background-networking", "--disable-component-update"]
+        flags += ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND"]
+        flags += ["--use-angle=swiftshader", "--enable-unsafe-swiftshader"]
         no_bus = {f"DBUS_{bus}_BUS_ADDRESS": "disabled:" for bus in ("SESSION", "SYSTEM")}
         self.process = subprocess.Popen(
             ["sh", "-c", 'exec chromium "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1', "sh", *flags],
@@ -46,7 +45,8 @@ class Browser:
     def receive(self):
         while b"\0" not in self.unread:
             assert select.select([self.process.stdout], [], [], 120)[0], "Chromium hangs"
-            assert (more := self.process.stdout.read(1 << 20)), "Chromium has ended"
+            more = self.process.stdout.read(1 << 20)
+            assert more, "Chromium has ended"
             self.unread += more
         text, _, self.unread = self.unread.partition(b"\0")
         self.events.append(json.loads(text))
@@ -245,7 +245,7 @@ def test_a_partial_result_is_explained_and_names_stay_text(browser, partial):
 
 
 def enlarged(whole, photo_count=10_000, point_count=1_000_000):
-    """The report with more of everything. Each photo matches the next 30, and one far pair joins."""
+    """The report, grown. Each photo matches the next 30, and two far ones match."""
     page = (whole / "report.html").read_text()
     index, summary = (json.loads(block(page, name)[1]) for name in ("index", "summary"))
     random = np.random.default_rng(0)
@@ -277,7 +277,8 @@ def test_a_million_points_and_ten_thousand_photos(browser, whole, tmp_path):
     record = (
         "window.batches = []; const gl = WebGLRenderingContext.prototype, draw = gl.drawArrays;"
         "gl.drawArrays = function (mode, first, count) {"
-        "  if (mode === gl.POINTS) batches.push([first, count]); draw.call(this, mode, first, count); }"
+        "  if (mode === gl.POINTS) batches.push([first, count]);"
+        "  draw.call(this, mode, first, count); }"
     )
     browser.send("Page.addScriptToEvaluateOnNewDocument", source=f"{{ {record} }}")
     browser.open(tmp_path / "large.html")
@@ -288,8 +289,8 @@ def test_a_million_points_and_ten_thousand_photos(browser, whole, tmp_path):
 
     graph = browser.picture("#graph canvas")
     side = len(graph)
-    lone = np.argwhere(lit(graph[side * 2 // 3 : -5, 20 : side // 3])) + [side * 2 // 3, 20]
+    lone = np.argwhere(lit(graph[side * 2 // 3 : -5, 20 : side // 3]))
     assert 1 <= len(lone) <= 16
-    y, x = (lone.mean(axis=0) + 0.5) / side
+    y, x = np.add(lone.mean(axis=0), (side * 2 // 3 + 0.5, 20.5)) / side
     browser.mouse("#graph canvas", x, y, "Moved")
     assert browser.texts("#tip div") == ["8000.jpg", "2000.jpg", "777 matches"]

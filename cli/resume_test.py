@@ -36,6 +36,10 @@ def result(out):
     }
 
 
+def names(out):
+    return {path.name for path in out.iterdir()}
+
+
 def reused(out):
     counts = json.loads((out / "summary.json").read_text())["reused"]
     return counts["photos"], counts["pairs"]
@@ -97,7 +101,7 @@ def test_what_was_saved_before_a_signal_is_not_redone(unbroken, photos, out, fil
     assert result(out) == result(unbroken / "out")
     assert stamps == {path: path.stat().st_mtime_ns for path in stamps}
     assert reused(out)[0] == len(stamps.keys() & saved(out)[-PHOTOS:])
-    assert sorted(os.listdir(out)) == sorted(os.listdir(unbroken / "out"))
+    assert names(out) == names(unbroken / "out")
 
 
 @pytest.mark.parametrize("name", ["staging/sparse", "staging/report.html", "pending", "earlier"])
@@ -129,7 +133,7 @@ def test_after_a_full_disk(photos, out, features_fit):
     )
     assert "cannot write" in errors.splitlines()[-1]
     assert ("not saved for resuming" in errors) != features_fit
-    assert os.listdir(out) == [".tiepoint-resume"]
+    assert names(out) == {".tiepoint-resume"}
     assert "redone" not in run(photos, out, "--features=latch")
     assert reused(out) == ((PHOTOS, PAIRS) if features_fit else (0, 0))
     assert result(out) == fresh(photos, out, "--features=latch")

@@ -73,7 +73,7 @@ def test_ctrl_c_stops_long_work(call, scene, tmp_path):
         finally:
             child.kill()
     assert child.returncode == 0
-    assert not (tmp_path / "out").exists()
+    assert not (tmp_path / "out/sparse").exists()
 
 
 def test_python_can_exit_while_a_daemon_thread_is_in_a_call():

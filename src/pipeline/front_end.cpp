@@ -70,12 +70,10 @@ void find_pairs(PhotoSet& photos, const FeatureStageOptions& options, SavedWork&
     take_features(arrival);
     const std::uint32_t image = arrival.decoded.image;
     std::vector<ImagePair> pairs;
-    if (descriptors[image].size() > 0) {
-      for (std::uint32_t earlier = 0; earlier < image; ++earlier) {
-        if (descriptors[earlier].size() > 0) pairs.emplace_back().images = {earlier, image};
-      }
-      saved.recall_pairs(image, pairs, recalled);
+    for (std::uint32_t earlier = 0; earlier < image && descriptors[image].size() > 0; ++earlier) {
+      if (descriptors[earlier].size() > 0) pairs.emplace_back().images = {earlier, image};
     }
+    saved.recall_pairs(pairs, recalled);
     monitor.add_recalled(Stage::kMatching, image - pairs.size());
     std::ranges::move(pairs, std::back_inserter(waiting.pairs));
     const bool is_due = image + 1 == count || waiting.pairs.size() >= pair_stage.batch_size() / 2;

@@ -129,38 +129,47 @@ void SavedWork::save_features(std::uint32_t image, Features features) {
                      std::string& bytes) { append_features(bytes, *held, stream_); });
 }
 
-void SavedWork::recall_pairs(std::uint32_t image, std::vector<ImagePair>& pairs,
-                             std::vector<ImagePair>& verified) {
-  if (!is_on()) return;
-  Image& own = images_[image];
-  // Copies of one photo have different partners, so each needs a file of its own.
-  Random keys(own.features_key, camera_key(capture_.camera_of(image)));
-  do {
-    own.pairs_key = keys.bits();
-  } while (!pairs_keys_.insert(own.pairs_key).second);
+void SavedWork::load_pairs_up_to(std::uint32_t last) {
+  for (; loaded_ <= last; ++loaded_) {
+    if (capture_.images[loaded_].keypoints.empty()) continue;
+    Image& own = images_[loaded_];
+    // Copies of one photo have different partners, so each needs a file of its own.
+    Random keys(own.features_key, camera_key(capture_.camera_of(loaded_)));
+    do {
+      own.pairs_key = keys.bits();
+    } while (!pairs_keys_.insert(own.pairs_key).second);
+    for (const auto& [partner, pair] : parse_pairs(folder_->read(own.pairs_key).value_or(""))) {
+      if (pairs_keys_.contains(partner)) append_pair(own.pairs, partner, pair);
+    }
+  }
+}
 
-  auto known = parse_pairs(folder_->read(own.pairs_key).value_or(""));
-  std::string known_pairs;
+void SavedWork::recall_pairs(std::vector<ImagePair>& pairs, std::vector<ImagePair>& verified) {
+  if (!is_on()) return;
+  const std::scoped_lock lock(pairs_mutex_);
+  std::uint32_t image = kNoId;
+  std::unordered_map<std::uint64_t, ImagePair> known;
   recalled_pairs_ += std::erase_if(pairs, [&](const ImagePair& pair) {
+    if (std::exchange(image, pair.images[1]) != pair.images[1]) {
+      load_pairs_up_to(image);
+      known = parse_pairs(images_[image].pairs);
+    }
     const auto entry = known.find(images_[pair.images[0]].pairs_key);
     if (entry == known.end() || !fits(entry->second.matches, pair.images, capture_)) return false;
-    append_pair(known_pairs, entry->first, entry->second);
     entry->second.images = pair.images;
     if (!entry->second.matches.empty()) verified.push_back(std::move(entry->second));
     return true;
   });
-  if (!pairs.empty()) own.known_pairs = std::move(known_pairs);
 }
 
 void SavedWork::save_pairs(std::span<const ImagePair> pairs) {
   if (!is_on()) return;
+  const std::scoped_lock lock(pairs_mutex_);
   for (std::size_t i = 0; i < pairs.size(); ++i) {
     Image& own = images_[pairs[i].images[1]];
-    append_pair(own.known_pairs, images_[pairs[i].images[0]].pairs_key, pairs[i]);
+    append_pair(own.pairs, images_[pairs[i].images[0]].pairs_key, pairs[i]);
     if (i + 1 < pairs.size() && pairs[i + 1].images[1] == pairs[i].images[1]) continue;
-    folder_->write(own.pairs_key, [all = std::exchange(own.known_pairs, {})](std::string& bytes) {
-      bytes += all;
-    });
+    folder_->write(own.pairs_key, [all = own.pairs](std::string& bytes) { bytes += all; });
   }
 }
 

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <mutex>
 #include <optional>
 #include <set>
 #include <span>
@@ -36,12 +37,13 @@ class SavedWork {
   /// The features' stream must have finished with them.
   void save_features(std::uint32_t image, Features features);
 
-  /// For each image that has keypoints, in their order, with all its pairs with earlier images.
-  /// Removes those that need no work, and appends the verified ones of them to `verified`.
-  void recall_pairs(std::uint32_t image, std::vector<ImagePair>& pairs,
-                    std::vector<ImagePair>& verified);
+  // Pairs come in any number of batches, each in the order of comes_before(). All images up to a
+  // pair's second must have their keypoints by then.
 
-  /// Verified and rejected ones: all that recall_pairs() left of each of some images, in order.
+  /// Removes the pairs that need no work, and appends the verified ones of them to `verified`.
+  void recall_pairs(std::vector<ImagePair>& pairs, std::vector<ImagePair>& verified);
+
+  /// Those that recall_pairs() left, once they are verified or rejected.
   void save_pairs(std::span<const ImagePair> pairs);
 
   /// Waits until all is saved, and removes what this run had no use for.
@@ -54,13 +56,17 @@ class SavedWork {
     std::uint64_t features_key = 0;
     std::uint64_t pairs_key = 0;  ///< Also its name in the pairs of later images.
     bool is_recalled = false;
-    std::string known_pairs;  ///< As in its file, until the others join them.
+    std::string pairs;  ///< As in its file.
   };
+
+  void load_pairs_up_to(std::uint32_t last);
 
   const Capture& capture_;
   Stream stream_;  ///< The writer's.
   std::uint64_t machine_key_;
   std::vector<Image> images_;
+  std::mutex pairs_mutex_;
+  std::uint32_t loaded_ = 0;  ///< So many images have their pairs_key and pairs.
   std::set<std::uint64_t> pairs_keys_;
   std::size_t recalled_pairs_ = 0;
   std::optional<ResumeFolder> folder_;  // Last, as its writer uses the others.

@@ -32,7 +32,7 @@ function longTable(heads, items, rowOf, step) {
     const shown = body.rows.length;
     body.append(...items.slice(shown, shown + clamp(4 * shown, step, 2000)).map(rowOf));
     more.hidden = body.rows.length === items.length;
-    more.textContent = `Show more of the other ${number(items.length - body.rows.length)}`;
+    more.textContent = `Show more (${number(items.length - body.rows.length)} to go)`;
   };
   more.onclick();
   const head = heads.length ? element("thead", element("tr", ...heads)) : "";

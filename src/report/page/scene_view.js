@@ -142,7 +142,7 @@ class SceneView {
     const side = unit(cross(up, meanAxis(2, -1)), anySide);
     const cameraReach = radius * clamp(0.35 / Math.sqrt(centres.length), 0.008, 0.08);
     const ground = [cross(side, up), side, up];
-    return { target, radius, cameraReach, ground, distance: 2.3 * radius, yaw: 0.35, pitch: 0.45 };
+    return { target, radius, cameraReach, ground, distance: 2.1 * radius, yaw: 0.35, pitch: 0.45 };
   }
 
   #move(change) {
