@@ -1,20 +1,26 @@
-// Ceres on a BAL or g2o file, for optimize.py, which compiles it.
+// Ceres on a BAL or g2o file, or on a sliding window, for optimize.py, which compiles it.
 //
 // usage: ceres_peer FILE GOAL THREADS SOLVER SPARSE_LIBRARY
-// Prints the seconds from arrays in memory until the cost is below GOAL, or "inf".
+// Prints the seconds from arrays in memory until the cost is below GOAL, or "inf". In a BAL file
+// whose name ends in .one-term, cameras have no k2. With "window" for FILE, prints what
+// window_bench does.
 #include <ceres/ceres.h>
 #include <ceres/rotation.h>
 
 #include <Eigen/Eigenvalues>
 #include <chrono>
+#include <deque>
 #include <fstream>
 #include <iostream>
 #include <map>
+
+#include "window_scene.h"
 
 namespace {
 
 using Clock = std::chrono::steady_clock;
 
+template <int CameraSize>
 struct Sighting {
   int camera, point;
   double x, y;
@@ -25,7 +31,9 @@ struct Sighting {
     ceres::AngleAxisRotatePoint(c, position, p);
     const T u = -(p[0] + c[3]) / (p[2] + c[5]), v = -(p[1] + c[4]) / (p[2] + c[5]);
     const T r2 = u * u + v * v;
-    const T scale = c[6] * (1.0 + r2 * (c[7] + c[8] * r2));
+    T bend = c[7];
+    if constexpr (CameraSize == 9) bend += c[8] * r2;
+    const T scale = c[6] * (1.0 + r2 * bend);
     error[0] = scale * u - x;
     error[1] = scale * v - y;
     return true;
@@ -75,6 +83,8 @@ class Race : public ceres::IterationCallback {
     options_.callbacks = {this};
   }
 
+  [[nodiscard]] const ceres::Solver::Options& options() const { return options_; }
+
   template <class Build>
   double time(Build build) {
     const auto start = Clock::now();
@@ -97,7 +107,9 @@ class Race : public ceres::IterationCallback {
   Clock::time_point end_;
 };
 
+template <int CameraSize>
 double race_on_bundle(std::istream& file, Race& race) {
+  using Sighting = Sighting<CameraSize>;
   int cameras = 0, points = 0, count = 0;
   file >> cameras >> points >> count;
   std::vector<Sighting> sightings(count);
@@ -107,7 +119,7 @@ double race_on_bundle(std::istream& file, Race& race) {
   return race.time([&](ceres::Problem& problem) {
     for (const Sighting& seen : sightings) {
       problem.AddResidualBlock(
-          new ceres::AutoDiffCostFunction<Sighting, 2, 9, 3>(new Sighting(seen)), nullptr,
+          new ceres::AutoDiffCostFunction<Sighting, 2, CameraSize, 3>(new Sighting(seen)), nullptr,
           &state[9 * seen.camera], &state[9 * cameras + 3 * seen.point]);
     }
   });
@@ -154,15 +166,70 @@ double race_on_pose_graph(std::istream& file, Race& race) {
   });
 }
 
+struct PinholeSighting {
+  std::array<double, 2> pixel;
+
+  template <class T>
+  bool operator()(const T* pose, const T* position, T* error) const {
+    T p[3];
+    ceres::AngleAxisRotatePoint(pose, position, p);
+    const T scale = window::kFocal / (p[2] + pose[5]);
+    error[0] = (p[0] + pose[3]) * scale - pixel[0];
+    error[1] = (p[1] + pose[4]) * scale - pixel[1];
+    return true;
+  }
+};
+
+class Window {
+ public:
+  explicit Window(ceres::Solver::Options options) : options_(std::move(options)) {
+    options_.callbacks.clear();
+    options_.max_num_iterations = window::kIterations;
+    options_.function_tolerance = options_.gradient_tolerance = options_.parameter_tolerance = 0;
+  }
+
+  void add_pose(const window::Point& centre) {
+    poses_.push_back({0, 0, 0, -centre[0], -centre[1], -centre[2]});
+    problem_.AddParameterBlock(poses_.back().data(), 6);
+  }
+  void add_point(const window::Point& position) { points_.push_back(position); }
+  void add_sighting(int pose, int point, const std::array<double, 2>& pixel) {
+    problem_.AddResidualBlock(
+        new ceres::AutoDiffCostFunction<PinholeSighting, 2, 6, 3>(new PinholeSighting{pixel}),
+        nullptr, poses_[pose].data(), points_[point].data());
+  }
+  void remove_pose(int pose) { problem_.RemoveParameterBlock(poses_[pose].data()); }
+  void remove_point(int point) { problem_.RemoveParameterBlock(points_[point].data()); }
+  void fix_pose(int pose) { problem_.SetParameterBlockConstant(poses_[pose].data()); }
+  double solve() {
+    ceres::Solver::Summary summary;
+    ceres::Solve(options_, &problem_, &summary);
+    return summary.final_cost;
+  }
+
+ private:
+  ceres::Solver::Options options_;
+  ceres::Problem problem_{ceres::Problem::Options{.enable_fast_removal = true}};
+  std::deque<std::array<double, 6>> poses_;
+  std::deque<window::Point> points_;
+};
+
 }  // namespace
 
 int main(int /*count*/, char** arguments) {
   Race race(arguments);
+  const std::string name = arguments[1];
+  if (name == "window") {
+    Window window(race.options());
+    window::slide(window, "ceres");
+    return 0;
+  }
   std::ifstream file(arguments[1]);
   std::string tag;
   file >> tag;
   file.seekg(0);
-  std::cout << (tag == "VERTEX_SE2"        ? race_on_pose_graph<3, 3>(file, race)
-                : tag == "VERTEX_SE3:QUAT" ? race_on_pose_graph<7, 6>(file, race)
-                                           : race_on_bundle(file, race));
+  std::cout << (tag == "VERTEX_SE2"           ? race_on_pose_graph<3, 3>(file, race)
+                : tag == "VERTEX_SE3:QUAT"    ? race_on_pose_graph<7, 6>(file, race)
+                : name.ends_with(".one-term") ? race_on_bundle<8>(file, race)
+                                              : race_on_bundle<9>(file, race));
 }

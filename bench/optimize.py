@@ -1,6 +1,7 @@
 """Races `tiepoint optimize` and Ceres on the CPU, to within 0.1% of each problem's best cost.
 
-Both are timed from arrays in memory, set-up included, and Ceres with the fastest of its solvers.
+Both are timed from arrays in memory, set-up included, and Ceres with the fastest of its solvers. So
+is a step of a sliding window: its edits and five iterations.
 Needs $TIEPOINT_DATA and Debian's libceres-dev. Exits with 1 if a target is missed.
 """
 
@@ -13,6 +14,10 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+
+import numpy as np
+
+from plaza import arrays_of, make_plaza
 
 BEST_COSTS = {
     "bal/problem-49-7776-pre.txt": 13_344.24,
@@ -30,6 +35,7 @@ SOLVERS = {
     "g2o": [("SPARSE_NORMAL_CHOLESKY", library) for library in ("SUITE_SPARSE", "EIGEN_SPARSE")],
 }
 LEAST_ON_BUNDLES = 4
+LEAST_ON_WINDOW = 3
 LEAST_MEAN_ON_POSE_GRAPHS = 2
 PEER = Path(__file__).with_name("ceres_peer.cpp")
 
@@ -71,6 +77,51 @@ def time_ceres(file: Path, kind: str, goal: float, threads: int, repeats: int) -
     return min([seconds, *(once(fastest) for _ in range(repeats - 1))])
 
 
+def write_as_bal(folder: Path, file: Path) -> None:
+    """BAL's cameras look along -z, with y up."""
+    cam_from_world, cameras, points, view, point, pixels = arrays_of(folder)
+    poses = cam_from_world * np.array([1, -1, -1])[:, None]
+    values, vectors = np.linalg.eig(poses[:, :, :3])
+    axes = np.take_along_axis(vectors, values.real.argmax(1)[:, None, None], 2)[:, :, 0].real
+    twice_sines = np.einsum(
+        "ni,ni->n", axes, poses[:, [2, 0, 1], [1, 2, 0]] - poses[:, [1, 2, 0], [2, 0, 1]]
+    )
+    angles = np.arctan2(twice_sines, np.trace(poses, axis1=1, axis2=2) - 1)
+    with file.open("w") as text:
+        print(len(poses), len(points), len(view), file=text)
+        np.savetxt(
+            text, np.c_[view, point, (pixels - cameras[view, 1:3]) * [1, -1]], "%d %d %.9g %.9g"
+        )
+        np.savetxt(
+            text, np.c_[axes * angles[:, None], poses[:, :, 3], cameras[:, [0, 3]], 0 * angles]
+        )
+        np.savetxt(text, points)
+
+
+def race_on_plaza(scratch: Path, threads: int, repeats: int) -> float:
+    folder, file = scratch / "plaza", scratch / "plaza.one-term"
+    make_plaza(folder, 200, 100_000)
+    write_as_bal(folder, file)
+    race = (
+        1.001 * optimize(folder, scratch / "best", 100, threads)["final_cost"],
+        threads,
+        repeats,
+    )
+    ours, theirs = time_tiepoint(folder, scratch / "best", *race), time_ceres(file, "bal", *race)
+    print(
+        f"{'plaza of 200 cameras':30} {ours:7.3f} s, Ceres {theirs:7.3f} s: {theirs / ours:5.1f} times"
+    )
+    return theirs / ours
+
+
+def race_on_window(threads: int) -> float:
+    lines = output_of("window_bench", threads)
+    lines += output_of(build_peer(), "window", 0, threads, *SOLVERS["bal"][0])
+    print(lines, end="")
+    ours, *_, theirs = (float(line.split()[1]) for line in lines.splitlines())
+    return theirs / ours
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--threads", type=int, default=os.cpu_count())
@@ -92,9 +143,11 @@ def main() -> int:
             print(f"{name:30} {ours:7.3f} s, Ceres {theirs:7.3f} s: {theirs / ours:5.1f} times")
             if math.isfinite(theirs):
                 ratios[kind].append(theirs / ours)
+        ratios["bal"].append(race_on_plaza(Path(scratch), options.threads, options.repeats))
     mean = statistics.geometric_mean(ratios["g2o"]) if all(ratios["g2o"]) else 0
     targets = {
-        "the slower bundle": (min(ratios["bal"]), LEAST_ON_BUNDLES),
+        "the slowest bundle": (min(ratios["bal"]), LEAST_ON_BUNDLES),
+        "the sliding window": (race_on_window(options.threads), LEAST_ON_WINDOW),
         "the slowest pose graph": (min(ratios["g2o"]), 1),
         "the pose graphs that Ceres solves, in geometric mean": (mean, LEAST_MEAN_ON_POSE_GRAPHS),
     }

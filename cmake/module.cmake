@@ -53,6 +53,10 @@ function(tiepoint_library)
   add_library(tiepoint::tiepoint ALIAS tiepoint)
   target_link_libraries(tiepoint PRIVATE ${modules})
   target_compile_features(tiepoint PUBLIC cxx_std_20)
+  # For users' own factors. CMake before 3.25.2 does not know that nvcc speaks C++20.
+  target_compile_options(tiepoint INTERFACE
+    "$<$<COMPILE_LANG_AND_ID:CXX,GNU,Clang,AppleClang>:-Wno-psabi>"
+    "$<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:-std=c++20;--expt-relaxed-constexpr>")
   target_include_directories(tiepoint PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   # The CUDA runtime inside stays private: a process may well hold another version, such as torch's.
   target_link_options(tiepoint PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:--exclude-libs,ALL>)

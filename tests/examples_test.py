@@ -70,6 +70,12 @@ def test_examples_build_and_run_against_an_installed_copy(prefix, folder, scene)
     angle = np.degrees(np.arccos((np.trace(second @ first.T) - 1) / 2))
     assert float(said.split()[0]) == pytest.approx(angle, abs=1)
     assert len(run(build / "reconstruct_folder", "photos", "out").splitlines()) == 5
+    a, _, a_deviation, b, _, b_deviation = run(build / "curve_fit").split()
+    assert abs(float(a) - 3) < 4 * float(a_deviation) < 0.1
+    assert abs(float(b) + 0.5) < 4 * float(b_deviation) < 0.1
+    drifted, closed = map(float, run(build / "pose_graph").split())
+    assert closed < 0.01 < 1 < drifted
+    assert float(run(build / "beacons").split()[0]) < 0.01
     assert "reconstruct" in run(prefix / "bin" / "tiepoint", "--help")
 
 

@@ -13,6 +13,7 @@ void bind_boxes(nb::module_& module);
 void bind_descriptor_store(nb::module_& module);
 void bind_estimation(nb::module_& module);
 void bind_features(nb::module_& module);
+void bind_graph(nb::module_& module);
 void bind_matching(nb::module_& module);
 void bind_model_tools(nb::module_& module);
 void bind_models(nb::module_& module);

@@ -17,6 +17,9 @@ from tiepoint._estimation import (
     estimate_relative_pose,
 )
 from tiepoint._features import Features, latch, latch_batch, read_image, sift, sift_batch
+from tiepoint._graph import Graph
+from tiepoint._graph_handles import Factors, Variables
+from tiepoint._graph_results import Iteration, LinearModel, Summary
 from tiepoint._matching import (
     Guide,
     Matches,
@@ -39,17 +42,23 @@ __all__ = [
     "DeviceError",
     "Error",
     "Estimate",
+    "Factors",
     "Features",
     "FileError",
+    "Graph",
     "Guide",
     "InputError",
+    "Iteration",
     "Kept",
+    "LinearModel",
     "Matches",
     "Model",
     "Neighbours",
     "PosedImage",
     "Progress",
     "ReconstructionError",
+    "Summary",
+    "Variables",
     "adjust_model",
     "box_iou",
     "estimate_absolute_pose",

@@ -29,6 +29,13 @@ struct CameraFreedom {
   std::array<double, kMaxCameraParameters> prior_weight{};
 };
 
+/// Where a view's centre was measured to be, in the world.
+struct PositionPrior {
+  std::uint32_t view = 0;
+  Vec3d position{};
+  Vec3d weight{};  ///< One over σ, for each axis.
+};
+
 /// Host arrays, which are adjusted in place. The gauge need not be fixed, and anything that has no
 /// observation stays as it is.
 struct Bundle {
@@ -41,7 +48,8 @@ struct Bundle {
   std::span<const std::uint8_t> view_is_fixed;  ///< May be empty: none is.
 
   std::span<Vec3d> points;
-  std::span<const BundleObservation> observations;  ///< Sorted by point.
+  std::span<const BundleObservation> observations;  ///< Best sorted by point.
+  std::span<const PositionPrior> position_priors{};
 };
 
 struct BundleOptions {
@@ -49,8 +57,9 @@ struct BundleOptions {
   double cost_tolerance = 1e-4;  ///< Stop when a step lowers the cost by less than this share.
   double loss_scale = 0;         ///< Of the Cauchy loss, in weighted pixels; 0 for least squares.
   bool wants_camera_covariances = false;
-  /// Called on the calling thread before each iteration. It may throw, to abandon the adjustment.
+  /// Called on the calling thread after each iteration. It may throw, to abandon the adjustment.
   std::function<void()> on_iteration;
+  double prior_loss_scale = 0;  ///< Of a Cauchy loss on position priors, in σ; 0 for least squares.
 };
 
 struct BundleSummary {
@@ -64,8 +73,8 @@ struct BundleSummary {
   bool converged = false;  ///< Before the iterations ran out.
 };
 
-/// Observed cameras must be all SIMPLE_RADIAL, all RADIAL or all OPENCV. A point behind a camera
-/// counts as its mirror image. A small bundle is adjusted on the CPU, whatever the stream.
+/// A point behind a camera that is no fisheye counts as its mirror image. A small bundle is
+/// adjusted on the CPU, whatever the stream.
 BundleSummary adjust_bundle(const Bundle& bundle, const BundleOptions& options,
                             const Stream& stream);
 

@@ -4,15 +4,13 @@
 
 #include <Eigen/Cholesky>
 #include <algorithm>
-#include <chrono>
-#include <cstdio>
 #include <limits>
 
-#include "factors/reprojection.h"
 #include "factors/test_scene.h"
 #include "testing/support.h"
 #include "tiepoint/detail/threads.h"
 #include "tiepoint/error.h"
+#include "tiepoint/graph/reprojection.h"
 
 namespace tiepoint {
 namespace {
@@ -43,8 +41,9 @@ Matrix<double, 2, 13> numeric_jacobian(const TestScene& scene, const BundleObser
   const auto pixel_after = [&](const Vector<double, 13>& step) {
     Camera camera = scene.cameras[scene.camera_of_view[seen.view]];
     for (int i = 0; i < 4; ++i) camera.parameters[i] += step[6 + i];
-    return project(camera, ViewVariable::retract(scene.poses[seen.view], step.block<6, 1>(0, 0)) *
-                               (scene.points[seen.point] + step.block<3, 1>(10, 0)));
+    const Pose moved =
+        graph::Pose3Variable::retract(scene.poses[seen.view].inverse(), step.block<6, 1>(0, 0));
+    return project(camera, moved.inverse() * (scene.points[seen.point] + step.block<3, 1>(10, 0)));
   };
   Matrix<double, 2, 13> jacobian;
   for (int i = 0; i < 13; ++i) {
@@ -80,7 +79,7 @@ struct DenseOracle {
         }
       }
     }
-    for (const int i : {0, 1, 2, 3, 4, 5, 9}) hessian(i, i) *= 2;
+    for (const int i : {0, 1, 2, 3, 4, 5, 6}) hessian(i, i) *= 2;
     factor.compute(hessian);
   }
 
@@ -101,19 +100,88 @@ struct DenseOracle {
   Eigen::LLT<Eigen::MatrixXd> factor;
 };
 
-TEST(Reprojection, DerivativesMatchFiniteDifferences) {
-  using Factor = Reprojection<CameraModel::kSimpleRadial>;
+TEST(Reprojection, OwnDerivativesMatchFiniteDifferencesAndAutomaticOnes) {
+  using Factor = graph::Reprojection<CameraModel::kSimpleRadial>;
   const TestScene scene({.points = 20});
   const auto camera = Lens<CameraModel::kSimpleRadial>::parameters_of(scene.cameras[0]);
   for (const BundleObservation& seen : scene.observations) {
-    const Vec3d data{seen.pixel[0], seen.pixel[1], 0.5};
-    const auto view = ViewVariable::prepare(scene.poses[seen.view]);
-    const auto linear = Factor::linearize(data, view, camera, scene.points[seen.point]);
+    const Vec3f data{seen.pixel[0], seen.pixel[1], 0.5};
+    const Pose view = scene.poses[seen.view].inverse();
+    const Vec3d& point = scene.points[seen.point];
+    const auto linear = Factor::linearize(data.cast<double>(), view, camera, point);
     EXPECT_LT(norm(linear.jacobian - numeric_jacobian(scene, seen) * 0.5), 1e-5);
-    EXPECT_LT(
-        norm(linear.residual - Factor::residual(data, view, camera, scene.points[seen.point])),
-        1e-10);
+    EXPECT_LT(graph::check_jacobian<Factor>(data, view, camera, point).error, 1e-11);
   }
+}
+
+TEST_P(AdjustBundle, RecoversCamerasOfEveryModelInOneBundle) {
+  TestScene scene({.views = 33, .cameras = kCameraModels, .points = 1500, .mean_track = 8});
+  for (int id = 0; id < kCameraModels; ++id) {
+    const auto model = static_cast<CameraModel>(id);
+    scene.cameras[id] = centred_camera(model, 1600, 1200, 900);
+    scene.freedom[id] = {.is_free = {true}};
+    if (parameter_count(model) == focal_count(model) + 2) continue;
+    scene.cameras[id].parameters[focal_count(model) + 2] = model == CameraModel::kFov ? 0.7 : 0.05;
+    scene.freedom[id].is_free[focal_count(model) + 2] = true;
+  }
+  for (BundleObservation& seen : scene.observations) {
+    seen.pixel = scene.pixel(seen.view, seen.point).cast<float>();
+  }
+  const std::vector<Camera> truth = scene.cameras;
+  scene.disturb();
+  for (int id = 0; id < kCameraModels; ++id) {
+    scene.cameras[id] = truth[id];
+    for (int i = 0; i < kMaxCameraParameters; ++i) {
+      if (scene.freedom[id].is_free[i]) scene.cameras[id].parameters[i] *= 1.02;
+    }
+  }
+  EXPECT_LT(adjust_bundle(scene.bundle(), {20, 1e-4, 0, false, {}}, stream()).final_cost, 1e-4);
+  for (int i = 0; i < kCameraModels * kMaxCameraParameters; ++i) {
+    EXPECT_NEAR(scene.cameras[i % kCameraModels].parameters[i / kCameraModels],
+                truth[i % kCameraModels].parameters[i / kCameraModels], 1e-3);
+  }
+}
+
+TEST_P(AdjustBundle, MovesIntoTheFrameOfPositionPriorsAndIgnoresAWrongOne) {
+  TestScene scene({.noise = 0});
+  std::vector<PositionPrior> priors;
+  for (std::uint32_t view = 0; view < scene.poses.size(); ++view) {
+    priors.push_back({view, scene.poses[view].origin() * 1.02 + Vec3d{0.1, 0, -0.1}, {9, 9, 9}});
+  }
+  const Vec3d right = std::exchange(priors[4].position, {50, 0, 0});
+  Bundle bundle = scene.bundle();
+  bundle.position_priors = priors;
+  ASSERT_TRUE(adjust_bundle(bundle, {100, 1e-10, 0, false, {}, 2}, stream()).converged);
+  EXPECT_LT(norm(scene.poses[4].origin() - right), 1e-3);
+}
+
+/// The scene in a graph of the user's, with the default choices.
+TEST_P(AdjustBundle, AGraphEliminatesThePointsByItselfAndEndsAtTheSameCostInEachPrecision) {
+  using graph::Storage;
+  constexpr CameraModel kModel = CameraModel::kSimpleRadial;
+  TestScene scene = disturbed({});
+  std::vector<double> costs;
+  for (const Storage storage :
+       {Storage::kAutomatic, Storage::kFloat64, Storage::kBfloat16, Storage::kRecomputed}) {
+    graph::Graph graph;
+    const auto camera = graph.add_variable<graph::CameraVariable<kModel>>(
+        Lens<kModel>::parameters_of(scene.cameras[0]));
+    const auto points = graph.add_variables<graph::PointVariable>(scene.points);
+    std::vector<graph::Variable<graph::Pose3Variable>> views;
+    for (const Pose& pose : scene.poses) {
+      views.push_back(graph.add_variable<graph::Pose3Variable>(pose.inverse()));
+    }
+    for (const auto& [view, point, pixel, weight] : scene.observations) {
+      graph.add_factor<graph::Reprojection<kModel>>({views[view], camera, points[point]},
+                                                    {pixel[0], pixel[1], weight});
+    }
+    const graph::Summary summary = graph.solve({.device = GetParam(), .jacobians = storage});
+    EXPECT_TRUE(summary.converged());
+    EXPECT_EQ(summary.elimination, graph::Elimination::kLandmarks);
+    costs.push_back(summary.final_cost);
+  }
+  const double best = adjust_bundle(scene.bundle(), tight(), stream()).final_cost;
+  for (const double cost : costs) EXPECT_NEAR(cost, best, 1e-4 * best);
 }
 
 TEST_P(AdjustBundle, ReachesTheOptimumAndItsCovariances) {
@@ -240,9 +308,6 @@ TEST_P(AdjustBundle, LeavesTheBundleAsItWasOnFailure) {
   scene.observations = before.observations;
   scene.observations[5].view = 12;
   EXPECT_THROW(adjust_bundle(scene.bundle(), tight(), stream()), InputError);
-  scene.observations = before.observations;
-  scene.cameras[0].model = CameraModel::kPinhole;
-  EXPECT_THROW(adjust_bundle(scene.bundle(), tight(), stream()), InputError);
   EXPECT_TRUE(same_state(scene, before));
   EXPECT_TRUE(adjust_bundle({}, {}, stream()).succeeded);
 }
@@ -258,30 +323,6 @@ TEST_P(AdjustBundle, GivesTheSameBitsAtAnyThreadCountAndAgreesWithTheCpu) {
     EXPECT_TRUE(same_state(scene, adjusted(2, stream())));
     if (!stream().is_cuda()) continue;
     EXPECT_NEAR(scene.cameras[0].parameters[0], adjusted(0, {}).cameras[0].parameters[0], 1e-2);
-  }
-}
-
-// The figures in docs/optimiser.md. The second of two runs finds the memory pool warm.
-TEST_P(AdjustBundle, DISABLED_PrintTimes) {
-  for (const TestSceneShape& shape : {TestSceneShape{12, 1, 600},
-                                      {128, 1, 82'000, 5.5},
-                                      {300, 300, 30'000, 12},
-                                      {2000, 1, 900'000, 5.5}}) {
-    if (shape.views > 1000 && !stream().is_cuda()) continue;
-    const TestScene start = disturbed(shape);
-    for (int run = 0; run < 2; ++run) {
-      TestScene scene = start;
-      using Clock = std::chrono::steady_clock;
-      std::vector<Clock::time_point> times{Clock::now()};
-      const BundleOptions options{20, 1e-4, 2, false, [&] { times.push_back(Clock::now()); }};
-      const BundleSummary summary = adjust_bundle(scene.bundle(), options, stream());
-      const std::chrono::duration<double, std::milli> total = Clock::now() - times[0];
-      ASSERT_TRUE(summary.succeeded);
-      const double set_up = decltype(total)(times[1] - times[0]).count();
-      std::printf("%u views, %zu observations: set-up %.2f ms, then %d iterations of %.2f ms\n",
-                  shape.views, scene.observations.size(), set_up, summary.iterations,
-                  (total.count() - set_up) / summary.iterations);
-    }
   }
 }
 

@@ -38,10 +38,10 @@ class NodeSteps {
   }
 
   void solve() {
-    constexpr double kDamping = 1e-12;
+    constexpr graph::Damping kDamping{1e-12};
     for (Index row = 0; row < rows_; ++row) {
       double& diagonal = values_[cholesky_.locate(row, row)];
-      diagonal = graph::LandmarkBlock::damp(diagonal, kDamping);
+      diagonal = kDamping.damp(diagonal);
     }
     cholesky_.factorise();
     parallel_for(sides_.size(), [&](std::size_t side) { cholesky_.solve(sides_[side]); });

@@ -1,19 +1,20 @@
 #include "factors/observation_kernel.h"
-#include "factors/reprojection.h"
-#include "factors/vector_prior.h"
-#include "graph/instantiate.cuh"
+#include "graph/library_kernels.h"
+#include "tiepoint/graph.cuh"
+#include "tiepoint/graph/reprojection.h"
+
+using tiepoint::CameraModel;
+using tiepoint::graph::Reprojection;
 
 TIEPOINT_KERNEL(tiepoint::UnpackObservations);
-TIEPOINT_VARIABLE(tiepoint::ViewVariable);
-
-TIEPOINT_VARIABLE(tiepoint::CameraVariable<tiepoint::CameraModel::kSimpleRadial>);
-TIEPOINT_FACTOR(tiepoint::VectorPrior<4>);
-TIEPOINT_LANDMARK_FACTOR(tiepoint::Reprojection<tiepoint::CameraModel::kSimpleRadial>);
-
-TIEPOINT_VARIABLE(tiepoint::CameraVariable<tiepoint::CameraModel::kRadial>);
-TIEPOINT_FACTOR(tiepoint::VectorPrior<5>);
-TIEPOINT_LANDMARK_FACTOR(tiepoint::Reprojection<tiepoint::CameraModel::kRadial>);
-
-TIEPOINT_VARIABLE(tiepoint::CameraVariable<tiepoint::CameraModel::kOpenCv>);
-TIEPOINT_FACTOR(tiepoint::VectorPrior<8>);
-TIEPOINT_LANDMARK_FACTOR(tiepoint::Reprojection<tiepoint::CameraModel::kOpenCv>);
+TIEPOINT_LIBRARY_FACTOR(Reprojection<CameraModel::kSimplePinhole>);
+TIEPOINT_LIBRARY_FACTOR(Reprojection<CameraModel::kPinhole>);
+TIEPOINT_LIBRARY_FACTOR(Reprojection<CameraModel::kSimpleRadial>);
+TIEPOINT_LIBRARY_FACTOR(Reprojection<CameraModel::kRadial>);
+TIEPOINT_LIBRARY_FACTOR(Reprojection<CameraModel::kOpenCv>);
+TIEPOINT_LIBRARY_FACTOR(Reprojection<CameraModel::kOpenCvFisheye>);
+TIEPOINT_LIBRARY_FACTOR(Reprojection<CameraModel::kFullOpenCv>);
+TIEPOINT_LIBRARY_FACTOR(Reprojection<CameraModel::kFov>);
+TIEPOINT_LIBRARY_FACTOR(Reprojection<CameraModel::kSimpleRadialFisheye>);
+TIEPOINT_LIBRARY_FACTOR(Reprojection<CameraModel::kRadialFisheye>);
+TIEPOINT_LIBRARY_FACTOR(Reprojection<CameraModel::kThinPrismFisheye>);

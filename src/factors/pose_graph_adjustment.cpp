@@ -5,7 +5,10 @@
 #include "core/fail.h"
 #include "core/symmetric_eigen.h"
 #include "factors/chordal_start.h"
-#include "factors/relative_pose.h"
+#include "factors/pose_graph_anchors.h"
+#include "graph/information.h"
+#include "graph/optimiser.h"
+#include "tiepoint/graph/pose_factors.h"
 
 namespace tiepoint {
 namespace {
@@ -27,81 +30,34 @@ void check(const PoseGraph& pose_graph) {
 /// Sets `root` so that rootᵀ root is the nearest semi-definite matrix. Returns whether that
 /// differs from the information by more than rounding.
 bool take_root(const Mat6d& information, Mat6d& root) {
-  // Cholesky's method is far quicker, and safe while each pivot keeps some of its digits.
-  root = {};
-  int row = 0;
-  for (; row < 6; ++row) {
-    Vector<double, 6> rest = information.row(row);
-    if (squared_norm(rest) == 0) continue;
-    for (int k = 0; k < row; ++k) rest -= root.row(k) * root(k, row);
-    if (rest[row] <= 1e-8 * abs(information(row, row))) break;
-    root.set_block(row, 0, rest.transposed() / sqrt(rest[row]));
-  }
-  if (row == 6) return false;
+  if (graph::information_root(information.entries, 6, root.entries)) return false;
   const auto [values, vectors] = symmetric_eigen(information);
   for (int i = 0; i < Mat6d::kSize; ++i) root[i] = vectors[i] * sqrt(max(values[i / 6], 0.0));
   return std::ranges::min(values.entries) < -1e-9 * std::ranges::max(values.entries);
 }
 
-struct Start {
-  std::vector<Pose> world_from_node;
-  std::vector<bool> is_fixed;
-};
-
-/// Walks the graph breadth first, to fix a node in each part and to place those without a start.
-Start anchor(const PoseGraph& pose_graph) {
-  Start start{pose_graph.world_from_node, pose_graph.is_fixed};
-  const std::size_t count = start.is_fixed.size();
-  std::vector<std::vector<const PoseEdge*>> edges_of(count);
-  for (const PoseEdge& edge : pose_graph.edges) {
-    edges_of[edge.a].push_back(&edge);
-    edges_of[edge.b].push_back(&edge);
-  }
-  std::vector<bool> is_reached(count);
-  const auto walk_from = [&](std::size_t first) {
-    if (is_reached[first]) return;
-    is_reached[first] = start.is_fixed[first] = true;
-    std::vector queue{first};
-    for (std::size_t i = 0; i < queue.size(); ++i) {
-      const std::size_t node = queue[i];
-      for (const PoseEdge* edge : edges_of[node]) {
-        const Index other = edge->a == node ? edge->b : edge->a;
-        if (is_reached[other]) continue;
-        is_reached[other] = true;
-        queue.push_back(other);
-        if (pose_graph.has_start) continue;
-        start.is_fixed[other] = false;  // It was given no pose to be held at.
-        const Pose placed = start.world_from_node[node] *
-                            (edge->a == node ? edge->a_from_b : edge->a_from_b.inverse());
-        start.world_from_node[other] = {placed.rotation.renormalized(), placed.translation};
-      }
-    }
-  };
-  for (std::size_t node = 0; node < count; ++node) {
-    if (pose_graph.is_fixed[node]) walk_from(node);
-  }
-  for (std::size_t node = 0; node < count; ++node) walk_from(node);
-  return start;
-}
-
 struct Plane {
-  using Factor = PlanarRelativePose;
+  using Variable = graph::Pose2Variable;
   static Vec3d state(const Pose& pose) { return to_planar(pose); }
   static Pose pose(const Vec3d& state) { return from_planar(state); }
   static Mat3d root(const Mat6d& full) {
-    Mat3d part;
-    for (int i = 0; i < Mat3d::kSize; ++i) {
-      part[i] = full(kPlanarErrors[i / 3], kPlanarErrors[i % 3]);
-    }
-    return part;
+    Matrix<double, 6, 3> part;
+    for (int i = 0; i < 3; ++i) part.set_block(0, i, full.col(kPlanarErrors[i]));
+    Mat3d small;
+    graph::information_root((part.transposed() * part).entries, 3, small.entries);
+    return small;
   }
 };
 
 struct Space {
-  using Factor = SpatialRelativePose;
+  using Variable = graph::Pose3Variable;
   static Pose state(const Pose& pose) { return pose; }
   static Pose pose(const Pose& state) { return state; }
-  static Mat6d root(const Mat6d& full) { return full; }
+  /// The factor's error has twice the quaternion's vector part.
+  static Mat6d root(Mat6d full) {
+    full.set_block(0, 3, full.block<6, 3>(0, 3) * 0.5);
+    return full;
+  }
 };
 
 template <class In>
@@ -110,20 +66,20 @@ class Adjustment {
   Adjustment(std::span<const PoseEdge> edges, std::span<const Mat6d> roots,
              const PoseGraphOptions& options)
       : options_(options) {
-    data_.reserve(edges.size());
     for (std::size_t i = 0; i < edges.size(); ++i) {
       firsts_.push_back(edges[i].a);
       seconds_.push_back(edges[i].b);
-      data_.push_back(Factor::data(In::state(edges[i].a_from_b), In::root(roots[i])));
+      measured_.push_back(In::state(edges[i].a_from_b));
+      roots_.push_back(In::root(roots[i]));
     }
   }
 
   [[nodiscard]] double cost(std::span<const Pose> poses) const {
     const std::vector<State> states = states_of(poses);
     double sum = 0;
-    for (std::size_t i = 0; i < data_.size(); ++i) {
-      sum += options_.loss.value(
-          squared_norm(Factor::residual(data_[i], states[firsts_[i]], states[seconds_[i]])));
+    for (std::size_t i = 0; i < measured_.size(); ++i) {
+      sum += options_.loss.value(squared_norm(
+          roots_[i] * Factor::residual(measured_[i], states[firsts_[i]], states[seconds_[i]])));
     }
     return sum / 2;
   }
@@ -132,16 +88,24 @@ class Adjustment {
                           const Stream& stream) const {
     std::vector<State> states = states_of(poses);
     std::vector<graph::FreeMask> free(poses.size());
-    for (std::size_t i = 0; i < free.size(); ++i) free[i] = is_fixed[i] ? 0 : graph::kAllFree;
-    graph::Graph graph(stream);
-    const auto& nodes = graph.add_variables<Variable>(states, std::move(free));
-    graph.add_factors<Factor>(to_device(data_, stream), options_.loss,
-                              graph::Among<Variable>{nodes, to_device(firsts_, stream)},
-                              graph::Among<Variable>{nodes, to_device(seconds_, stream)});
+    for (std::size_t i = 0; i < free.size(); ++i) free[i] = is_fixed[i] ? 0 : ~graph::FreeMask{0};
+    graph::Problem problem{stream};
+    const std::size_t nodes = problem.add_variables(graph::variable_type<Variable>(),
+                                                    graph::as_numbers(states), std::move(free));
+    if (!measured_.empty()) {
+      problem.batches.push_back({&graph::factor_type<Factor>(),
+                                 {},
+                                 problem.upload(measured_),
+                                 problem.upload(roots_),
+                                 problem.upload(std::array{options_.loss})});
+      problem.batches[0].slots.push_back({nodes, to_device(firsts_, stream)});
+      problem.batches[0].slots.push_back({nodes, to_device(seconds_, stream)});
+    }
     // Long chains bend so easily that any more damping holds them back.
-    const graph::Summary summary = graph::Optimiser(graph).minimise(
-        {.max_iterations = options_.max_iterations, .on_iteration = {}, .first_damping = 1e-12});
-    nodes.read(states.data());
+    const graph::Summary summary =
+        graph::Optimiser(problem, {})
+            .minimise({.max_iterations = options_.max_iterations, .first_damping = 1e-12});
+    problem.read(nodes, graph::as_numbers(states).data());
     for (std::size_t i = 0; i < poses.size(); ++i) {
       if (!is_fixed[i]) poses[i] = In::pose(states[i]);
     }
@@ -149,9 +113,9 @@ class Adjustment {
   }
 
  private:
-  using Factor = typename In::Factor;
-  using Variable = typename Factor::template Variable<0>;
-  using State = typename Variable::State;
+  using Variable = typename In::Variable;
+  using Factor = graph::Relative<Variable>;
+  using State = graph::StateOf<Variable>;
 
   static std::vector<State> states_of(std::span<const Pose> poses) {
     std::vector<State> states(poses.size());
@@ -162,7 +126,8 @@ class Adjustment {
   const PoseGraphOptions& options_;
   std::vector<Index> firsts_;
   std::vector<Index> seconds_;
-  std::vector<typename Factor::Data> data_;
+  std::vector<State> measured_;
+  std::vector<graph::Information<Factor>> roots_;
 };
 
 template <class In>

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "geometry/pose_graph.h"
-#include "graph/optimiser.h"
+#include "tiepoint/graph/loss.h"
+#include "tiepoint/graph/solve.h"
+#include "tiepoint/stream.h"
 
 namespace tiepoint {
 

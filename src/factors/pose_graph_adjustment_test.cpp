@@ -6,7 +6,6 @@
 #include <limits>
 
 #include "core/random.h"
-#include "factors/relative_pose.h"
 #include "testing/support.h"
 #include "tiepoint/error.h"
 
@@ -65,34 +64,6 @@ double distance(const Pose& a, const Pose& b) {
 bool same_bits(const Pose& a, const Pose& b) {
   using Bits = std::array<std::uint64_t, 7>;
   return std::bit_cast<Bits>(a) == std::bit_cast<Bits>(b);
-}
-
-template <class F, class State>
-void expect_derivatives(const typename F::Data& data, const State& a, const State& b) {
-  using V = typename F::template Variable<0>;
-  const auto linear = F::linearize(data, a, b);
-  EXPECT_LT(norm(linear.residual - F::residual(data, a, b)), 1e-13);
-  for (int col = 0; col < F::kColumns; ++col) {
-    const auto at = [&](double length) {
-      Vector<double, V::kDimension> step{};
-      step[col % V::kDimension] = length;
-      return col < V::kDimension ? F::residual(data, V::retract(a, step), b)
-                                 : F::residual(data, a, V::retract(b, step));
-    };
-    EXPECT_LT(norm((at(1e-6) - at(-1e-6)) / 2e-6 - linear.jacobian.col(col)), 1e-7) << col;
-  }
-}
-
-TEST(RelativePose, DerivativesMatchFiniteDifferencesFromZeroRotationOn) {
-  Random random(1);
-  for (const double size : {0.0, 1e-9, 0.1, 1.0, 2.0, 3.0, 4.0}) {
-    const auto planar = [&] { return normals<3, 1>(random) * size; };
-    const auto spatial = [&] { return random_pose(random, false, size); };
-    expect_derivatives<PlanarRelativePose>(
-        PlanarRelativePose::data(planar(), normals<3, 3>(random)), planar(), planar());
-    expect_derivatives<SpatialRelativePose>(
-        SpatialRelativePose::data(spatial(), normals<6, 6>(random)), spatial(), spatial());
-  }
 }
 
 TEST_P(AdjustPoseGraph, FindsTheTruthFromARandomStartOrNoneWithNoFixedGauge) {

@@ -1,10 +1,13 @@
 // The kernels that form the reduced matrix.
 #pragma once
 
-#include "graph/schur_kernels.h"
+#include "graph/coupling_kernels.h"
+#include "graph/hessian_kernels.h"
 #include "graph/tile_kernels.h"
 
 namespace tiepoint::graph {
+
+using BandVector = Vector<double, Band::kMostRows>;
 
 /// Each part's share of its band's rows of W Wᵀ, up to the diagonal. Rows are interleaved in packs
 /// of as many as the device has lanes, so that lanes and threads both touch adjacent memory.
@@ -24,15 +27,20 @@ struct Strips {
 };
 
 /// Fills the strips, and each part's share of W × whitened_descents.
+template <class Weight>
 struct MultiplyCouplings {
   static constexpr int kGroupSize = 32;
   static constexpr int kLanes = Strips::kLanes;
-  SchurView system;
+  const Part* parts;
+  const Edge* edges;
+  const Coupling<Weight>* couplings;
+  const Vec3<Weight>* whitened_descents;
   Strips strips;
+  BandVector* part_sums;
 
   template <class Group>
   TIEPOINT_HD void operator()(Group& group, std::size_t item) const {
-    const Part part = system.parts[item];
+    const Part part = parts[item];
     double* strip = strips.values + strips.starts[item];
     group.for_each(Strips::length(part.first_row, part.rows), [&](std::size_t i) { strip[i] = 0; });
     if (part.rows <= 4) return accumulate<4>(group, item, strip);
@@ -44,7 +52,7 @@ struct MultiplyCouplings {
   /// Rows beyond the band's own repeat its last one, into the strip's padding.
   template <int Rows, class Group>
   TIEPOINT_INLINE void accumulate(Group& group, std::size_t item, double* strip) const {
-    const Part part = system.parts[item];
+    const Part part = parts[item];
     constexpr int kN = Group::kLanes;
     constexpr int kPacks = (Rows + kN - 1) / kN;
     constexpr Index kAhead = 4;
@@ -52,12 +60,12 @@ struct MultiplyCouplings {
     const Index width = part.first_row + part.rows;
     Vector<T, kPacks> descent{};
     for (Index at = part.first_edge; at < part.end_edge; ++at) {
-      const Edge coming = system.edges[min(at + kAhead, part.end_edge - 1)];
-      prefetch(system.couplings + coming.landmark_coupling,
+      const Edge coming = edges[min(at + kAhead, part.end_edge - 1)];
+      prefetch(couplings + coming.landmark_coupling,
                coming.coupling + part.rows - coming.landmark_coupling);
-      prefetch(system.whitened_descents + coming.landmark, 1);
-      const Edge edge = system.edges[at];
-      const Coupling* own = system.couplings + edge.coupling + part.skipped_rows;
+      prefetch(whitened_descents + coming.landmark, 1);
+      const Edge edge = edges[at];
+      const Coupling<Weight>* own = couplings + edge.coupling + part.skipped_rows;
       Matrix<T, kPacks, 3> left;
       TIEPOINT_UNROLL
       for (int i = 0; i < kPacks * 3; ++i) {
@@ -65,12 +73,12 @@ struct MultiplyCouplings {
           return own[min<std::size_t>(row, part.rows - 1)].weights[i % 3];
         }));
       }
-      descent += left * system.whitened_descents[edge.landmark].template cast<T>();
-      const Coupling* others = system.couplings + edge.landmark_coupling;
+      descent += left * whitened_descents[edge.landmark].template cast<T>();
+      const Coupling<Weight>* others = couplings + edge.landmark_coupling;
       group.sync();
       group.for_each(static_cast<Index>(own - others) + part.rows, [&](Index i) {
-        const Coupling other = others[i];
-        const Vec3d right = other.weights.cast<double>();
+        const Coupling<Weight> other = others[i];
+        const Vec3d right = other.weights.template cast<double>();
         T sums[kPacks];
         TIEPOINT_UNROLL
         for (int k = 0; k < kPacks; ++k) {
@@ -85,7 +93,7 @@ struct MultiplyCouplings {
     if (group.rank() != 0) return;
     TIEPOINT_UNROLL
     for (int k = 0; k < kPacks; ++k) {
-      Strips::pack<kN>(1, k, 0).store(system.part_sums[item].entries, descent[k]);
+      Strips::pack<kN>(1, k, 0).store(part_sums[item].entries, descent[k]);
     }
   }
 };
@@ -95,16 +103,23 @@ struct AssembleRow {
   static constexpr int kGroupSize = 1024;
   static constexpr int kLanes = Strips::kLanes;
   static constexpr std::size_t kGrain = 32;
-  SchurView system;
-  Strips strips;
+  HessianView hessian;
   const double* descent;
+  const double* scales;
+  Damping damping;
+  const Index* coordinate_of_row;
+  const Index* row_of_coordinate;
+  const Band* bands;
+  const Index* band_of_row;
+  Strips strips;
+  const BandVector* part_sums;
   TileView matrix;
 
   template <class Group>
   TIEPOINT_HD void operator()(Group& group, std::size_t item) const {
     constexpr int kN = Group::kLanes;
     const auto row = static_cast<Index>(item);
-    const Band band = system.bands[system.band_of_row[row]];
+    const Band band = bands[band_of_row[row]];
     const auto within = static_cast<int>(row - band.first_row);
     const std::size_t stride = Strips::length(band.first_row, band.rows);
     const double* first = strips.values + strips.starts[band.first_part] + within % kN;
@@ -127,10 +142,41 @@ struct AssembleRow {
       matrix.at(row, col) = sum;
     });
     group.sync();
-    system.hessian.for_each_entry(group, row, system.damping, [&](Index col, double value) {
-      if (col <= row) matrix.at(row, col) += value;
+    add_hessian(group, row, band.variable);
+    double taken = 0;
+    group.for_each(band.end_part - band.first_part,
+                   [&](Index i) { taken += part_sums[band.first_part + i][within]; });
+    taken = group.sum(taken);
+    if (group.rank() == 0) matrix.at(matrix.size, row) = descent[coordinate_of_row[row]] - taken;
+  }
+
+ private:
+  template <class Group>
+  TIEPOINT_INLINE void add_hessian(Group& group, Index row, Index variable) const {
+    const Index own = coordinate_of_row[row] - hessian.placements[variable].first_coordinate;
+    const Index first = hessian.row_starts[variable];
+    const auto widest = static_cast<Index>(hessian.widest);
+    group.for_each((hessian.row_starts[variable + 1] - first) * widest, [&](Index i) {
+      const Block block = hessian.blocks[first + i / widest];
+      const Placement other = hessian.placements[block.col_variable];
+      if (i % widest >= other.dimension) return;
+      const Index col = row_of_coordinate[other.first_coordinate + i % widest];
+      if (col > row) return;
+      const double value = hessian.values[block.first_value + own * other.dimension + i % widest];
+      matrix.at(row, col) +=
+          value + (col == row ? damping.added(scales[coordinate_of_row[row]]) : 0);
     });
-    if (group.rank() == 0) matrix.at(matrix.size, row) = descent[row];
+  }
+};
+
+/// From the rows' solution to the kept part of a step.
+struct SpreadRows {
+  const Index* row_of_coordinate;
+  const double* solution;
+  double* step;
+
+  TIEPOINT_HD void operator()(std::size_t i) const {
+    step[i] = row_of_coordinate[i] == kNoIndex ? 0 : solution[row_of_coordinate[i]];
   }
 };
 

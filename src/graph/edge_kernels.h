@@ -2,9 +2,15 @@
 #pragma once
 
 #include "graph/grouping.h"
-#include "tiepoint/detail/kernel.h"
 
 namespace tiepoint::graph {
+
+/// Where a factor adds the couplings of one of its kept variables.
+struct Link {
+  Index coupling : 31;
+  Index is_first : 1;  ///< No factor before it adds to them.
+  Index variable;      ///< Among all kept variables.
+};
 
 /// A landmark and a kept variable that share one or more factors.
 struct Edge {
@@ -16,6 +22,7 @@ struct Edge {
 /// Up to kMostRows consecutive rows of one kept variable.
 struct Band {
   static constexpr int kMostRows = 8;
+  Index variable;
   Index first_row;
   Index rows;
   Index first_part;
@@ -33,23 +40,18 @@ struct Part {
 
 /// The key (landmark, variable) of one slot of each factor, at the factor's place by landmark.
 struct ListLinkKeys {
-  static constexpr int kGroupSize = 32;
-  const Index* run_starts;
-  const Index* run_variables;
-  std::size_t arity;
-  Index first_variable;
+  const Index* landmark_factors;
   const Index* landmarks;
-  const Index* places;
+  const Index* variables;
+  Index first_variable;
+  std::size_t kept_slots;
   int shift;
   Key* keys;
 
-  template <class Group>
-  TIEPOINT_HD void operator()(Group& group, std::size_t run) const {
-    const Index variable = first_variable + run_variables[run * arity];
-    const Index first = run_starts[run];
-    group.for_each(run_starts[run + 1] - first, [&](Index i) {
-      keys[places[first + i] * arity] = Key{landmarks[first + i]} << shift | variable;
-    });
+  TIEPOINT_HD void operator()(std::size_t place) const {
+    const Index factor = landmark_factors[place];
+    keys[place * kept_slots] =
+        Key{landmarks[factor]} << shift | (first_variable + variables[factor]);
   }
 };
 

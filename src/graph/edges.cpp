@@ -1,18 +1,19 @@
 #include "graph/edges.h"
 
 #include "compute/algorithms.h"
+#include "compute/for_each.h"
 #include "core/fail.h"
-#include "tiepoint/detail/integer.h"
 
 namespace tiepoint::graph {
 
-Edges::Edges(const Graph& graph, const Ordering& ordering) {
-  const Stream& stream = graph.stream();
-  const Index landmark_count = graph.landmarks() == nullptr ? 0 : graph.landmarks()->size();
-  const auto variable_count = static_cast<Index>(ordering.placements().size());
+Edges::Edges(const IndexedProblem& indexed) {
+  const Stream& stream = indexed.stream();
+  const Ordering& ordering = indexed.ordering();
+  const Index landmark_count = ordering.landmark_count;
+  const auto variable_count = static_cast<Index>(ordering.placements.size());
   const int shift = bits_below(variable_count);
 
-  Buffer<Key> keys = list_link_keys(graph, ordering, shift);
+  Buffer<Key> keys = list_link_keys(indexed, shift);
   const Buffer<Index> origins = sort_keys(keys, shift + bits_below(landmark_count), stream);
   const Buffer<Index> edge_starts = find_runs(keys, stream);
   const std::size_t count = edge_starts.size() - 1;
@@ -23,7 +24,7 @@ Edges::Edges(const Graph& graph, const Ordering& ordering) {
   Buffer<Key> variables(count, stream);
   fill_bytes(edge_couplings.span().last(1), 0, stream);
   for_each(count,
-           DescribeEdges{sorted, ordering.device_placements(), edge_couplings.data(),
+           DescribeEdges{sorted, ordering.device_placements.data(), edge_couplings.data(),
                          landmarks.data(), variables.data()},
            stream);
   exclusive_scan(edge_couplings, stream);
@@ -42,32 +43,36 @@ Edges::Edges(const Graph& graph, const Ordering& ordering) {
   divide(ordering, to_host(find_groups(variables, 0, variable_count, stream)), stream);
 }
 
-Buffer<Key> Edges::list_link_keys(const Graph& graph, const Ordering& ordering, int shift) {
+Buffer<Key> Edges::list_link_keys(const IndexedProblem& indexed, int shift) {
+  const std::vector<FactorBatch>& batches = indexed.problem().batches;
   std::size_t count = 0;
   std::size_t most_couplings = 0;
-  for (const auto& batch : graph.batches()) {
-    const BatchIndex& index = batch->index();
+  for (std::size_t i = 0; i < batches.size(); ++i) {
+    const BatchIndex& index = indexed.indices()[i];
     first_links.push_back(count);
-    count += index.landmarks.size() * index.kept_sets.size();
-    most_couplings += index.landmarks.size() * index.kept_columns;
+    for (const int slot : index.kept_slots) {
+      count += index.landmark_factors.size();
+      most_couplings += index.landmark_factors.size() * indexed.slots(i)[slot].dimension;
+    }
   }
   if (most_couplings >= std::size_t{1} << 31U) {
     fail(
-        "the factors on landmarks have {} other columns in all, and the limit is 2³¹: split the "
-        "graph",
+        "the factors on landmarks have {} other columns in all, and a dense solve takes 2³¹: use "
+        "conjugate gradients",
         most_couplings);
   }
-  Buffer<Key> keys(count, graph.stream());
-  for (std::size_t i = 0; i < first_links.size(); ++i) {
-    const BatchIndex& index = graph.batches()[i]->index();
-    if (index.landmark_set == nullptr) continue;
-    for (std::size_t slot = 0; slot < index.kept_sets.size(); ++slot) {
-      for_each(index.run_count(),
-               ListLinkKeys{index.run_starts.data(), index.run_variables.data() + slot,
-                            index.kept_sets.size(), ordering.first_variable(index.kept_sets[slot]),
-                            index.landmarks.data(), index.places.data(), shift,
-                            keys.data() + first_links[i] + slot},
-               graph.stream());
+  Buffer<Key> keys(count, indexed.stream());
+  for (std::size_t i = 0; i < batches.size(); ++i) {
+    const BatchIndex& index = indexed.indices()[i];
+    if (index.landmark_slot < 0) continue;
+    for (std::size_t k = 0; k < index.kept_slots.size(); ++k) {
+      const Slot& slot = batches[i].slots[index.kept_slots[k]];
+      for_each(index.landmark_factors.size(),
+               ListLinkKeys{index.landmark_factors.data(),
+                            batches[i].slots[index.landmark_slot].variables.data(),
+                            slot.variables.data(), indexed.ordering().first_variables[slot.set],
+                            index.kept_slots.size(), shift, keys.data() + first_links[i] + k},
+               indexed.stream());
     }
   }
   return keys;
@@ -80,8 +85,8 @@ void Edges::divide(const Ordering& ordering, std::span<const Index> variable_edg
   const Index longest = stream.is_cuda() ? max(edges / 3072, 32U) : max(edges / 64, 2048U);
   std::vector<Band> host_bands;
   std::vector<Index> host_band_of_row;
-  for (std::size_t variable = 0; variable < ordering.placements().size(); ++variable) {
-    const Placement& placement = ordering.placements()[variable];
+  for (Index variable = 0; variable < ordering.placements.size(); ++variable) {
+    const Placement& placement = ordering.placements[variable];
     const Index end = variable_edges[variable + 1];
     coupling_count += placement.rows * (end - variable_edges[variable]);
     for (Index skipped = 0; skipped < placement.rows; skipped += Band::kMostRows) {
@@ -92,7 +97,8 @@ void Edges::divide(const Ordering& ordering, std::span<const Index> variable_edg
         host_parts.push_back({first_row, rows, skipped, edge, min(edge + longest, end)});
       }
       host_band_of_row.insert(host_band_of_row.end(), rows, static_cast<Index>(host_bands.size()));
-      host_bands.push_back({first_row, rows, first_part, static_cast<Index>(host_parts.size())});
+      host_bands.push_back(
+          {variable, first_row, rows, first_part, static_cast<Index>(host_parts.size())});
     }
   }
   parts = to_device(host_parts, stream);

@@ -4,12 +4,12 @@
 #include <vector>
 
 #include "graph/edge_kernels.h"
-#include "graph/ordering.h"
+#include "graph/indexed_problem.h"
 
 namespace tiepoint::graph {
 
 struct Edges {
-  Edges(const Graph& graph, const Ordering& ordering);
+  explicit Edges(const IndexedProblem& indexed);
 
   Index coupling_count = 0;
   Buffer<Index> landmark_couplings;  ///< Where each landmark's start, and then their number.
@@ -23,7 +23,7 @@ struct Edges {
   Buffer<Index> band_of_row;
 
  private:
-  Buffer<Key> list_link_keys(const Graph& graph, const Ordering& ordering, int shift);
+  Buffer<Key> list_link_keys(const IndexedProblem& indexed, int shift);
   void divide(const Ordering& ordering, std::span<const Index> variable_edges,
               const Stream& stream);
 };

@@ -1,245 +1,209 @@
-// The kernels of preconditioned conjugate gradients on the reduced system.
+// The kernels of preconditioned conjugate gradients, but for the products with the matrix.
 #pragma once
 
-#include "graph/schur_kernels.h"
+#include "graph/hessian_kernels.h"
 
 namespace tiepoint::graph {
 
-using BandMatrix = Matrix<double, Band::kMostRows, Band::kMostRows>;
-using PackedBandMatrix = Vector<double, packed_index(Band::kMostRows, 0)>;
+/// Factorises each kept variable's damped block, into the place that it has among H's values.
+struct FactoriseBlocks {
+  static constexpr std::size_t kGrain = 256;
+  HessianView hessian;
+  const double* scales;
+  Damping damping;
+  double* factors;
 
-/// A thread's share of a part's rows of W u.
-struct PartSum {
-  BandVector rows{};
-
-  TIEPOINT_INLINE void add(const Part& part, const Coupling* couplings, const Vec3f& u) {
-    TIEPOINT_UNROLL
-    for (Index i = 0; i < Band::kMostRows; ++i) {
-      if (i < part.rows) rows.entries[i] += dot(Coupling(couplings[i]).weights, u);
+  TIEPOINT_HD void operator()(std::size_t variable) const {
+    if (hessian.placements[variable].rows == 0) return;
+    const int n = hessian.placements[variable].dimension;
+    const std::size_t first = hessian.own_block(variable).first_value;
+    const double* own_scales = scales + hessian.placements[variable].first_coordinate;
+    double* lower = factors + first;  // With reciprocals on the diagonal.
+    for (int row = 0; row < n; ++row) {
+      for (int col = 0; col <= row; ++col) {
+        double rest = hessian.values[first + row * n + col];
+        if (col == row) rest += damping.added(own_scales[row]);
+        for (int k = 0; k < col; ++k) rest -= lower[row * n + k] * lower[col * n + k];
+        lower[row * n + col] = col == row ? 1 / sqrt(rest) : rest * lower[col * n + col];
+      }
     }
   }
 };
 
-/// Sums a vector over a group, into `total`.
-template <class Group, int N>
-TIEPOINT_INLINE void store_sum(Group& group, Vector<double, N> partial, Vector<double, N>& total) {
-  TIEPOINT_UNROLL
-  for (int i = 0; i < N; ++i) partial[i] = group.sum(partial[i]);
-  if (group.rank() == 0) total = partial;
-}
-
-/// Each part's share of its band's diagonal block of W Wᵀ, and of W × whitened_descents.
-struct SquareCouplings {
-  static constexpr int kGroupSize = 32;
+/// Turns each landmark's Jₗᵀ Jₖ x into the step that goes with x.
+template <class T>
+struct SolveLandmarks {
   static constexpr int kLanes = 1;
-  SchurView system;
-  PackedBandMatrix* squares;
+  const LandmarkBlock* blocks;
+  Damping damping;
+  bool follows_descent;  ///< If not, the step only undoes x.
+  Vec3<T>* sums;
+  Vec3d* steps;  ///< A copy that is not rounded; may be null.
 
-  template <class Group>
-  TIEPOINT_HD void operator()(Group& group, std::size_t item) const {
-    const Part part = system.parts[item];
-    PackedBandMatrix partial{};
-    PartSum descent;
-    system.for_each_edge(group, part, [&](Index landmark, const Coupling* couplings) {
-      descent.add(part, couplings, system.whitened_descents[landmark]);
-      Vec3d rows[Band::kMostRows]{};
-      TIEPOINT_UNROLL
-      for (Index a = 0; a < Band::kMostRows; ++a) {
-        if (a >= part.rows) continue;
-        rows[a] = Coupling(couplings[a]).weights.cast<double>();
-        TIEPOINT_UNROLL
-        for (Index b = 0; b <= a; ++b) partial.entries[packed_index(a, b)] += dot(rows[a], rows[b]);
-      }
-    });
-    store_sum(group, partial, squares[item]);
-    store_sum(group, descent.rows, system.part_sums[item]);
+  TIEPOINT_HD void operator()(std::size_t i) const {
+    Vec3d pull = -sums[i].template cast<double>();
+    if (follows_descent) pull += blocks[i].descent;
+    const Vec3d step = blocks[i].factor(damping).solve(pull);
+    sums[i] = step.cast<T>();
+    if (steps != nullptr) steps[i] = step;
   }
 };
 
-/// The inverse of each band's diagonal block of the reduced matrix.
-struct InvertBands {
-  static constexpr int kGroupSize = 64;
-  static constexpr std::size_t kGrain = 64;
-  using Shared = BandMatrix;
-  SchurView system;
-  const PackedBandMatrix* squares;
-  BandMatrix* inverses;
+/// The vectors of a search. Its unknowns are the kept variables and, unless they are eliminated,
+/// the landmarks. A thread group takes a slice of those.
+template <class T>
+struct Search {
+  static constexpr int kGroupSize = 256;
+  HessianView hessian;
+  const double* scales;
+  const double* factors;
+  const LandmarkBlock* blocks;
+  Damping damping;
+  std::size_t kept_variables;
+  std::size_t kept_coordinates;
+  std::size_t variables;
+  std::size_t slices;
 
-  template <class Group>
-  TIEPOINT_HD void operator()(Group& group, std::size_t item) const {
-    const Band band = system.bands[item];
-    BandMatrix& block = group.shared();
-    group.for_each(BandMatrix::kSize, [&](int i) {
-      const Index row = i / Band::kMostRows;
-      const Index col = i % Band::kMostRows;
-      double sum = row == col && row >= band.rows ? 1 : 0;
-      for (Index part = band.first_part; part < band.end_part; ++part) {
-        sum -= squares[part].entries[packed_index(row, col)];
-      }
-      block[i] = sum;
-    });
-    group.sync();
-    for (Index row = 0; row < band.rows; ++row) {
-      system.hessian.for_each_entry(group, band.first_row + row, system.damping,
-                                    [&](Index col, double value) {
-                                      const Index within = col - band.first_row;
-                                      if (within < band.rows)
-                                        block.entries[row * Band::kMostRows + within] += value;
-                                    });
-    }
-    group.sync();
-    if (group.rank() >= Band::kMostRows) return;
-    const Cholesky<double, Band::kMostRows> factor(block);
-    group.for_each(Band::kMostRows, [&](int col) {
-      BandVector unit;
-      TIEPOINT_UNROLL
-      for (int i = 0; i < Band::kMostRows; ++i) unit[i] = i == col ? 1 : 0;
-      inverses[item].set_block(0, col, factor.solve(unit));
-    });
-  }
-};
-
-struct SearchState {
-  double residual_size;  ///< rᵀ M⁻¹ r
-  double goal;           ///< For residual_size.
-  bool is_done;          ///< Later launches do nothing, so the host need not look after each.
-};
-
-/// u = Wᵀ direction
-struct ProjectDirection {
-  static constexpr int kGroupSize = 8;
-  static constexpr int kLanes = 1;
-  static constexpr std::size_t kGrain = 512;
-  SchurView system;
-  const SearchState* state;
-  const float* direction;
-  Vec3f* u;
-
-  template <class Group>
-  TIEPOINT_HD void operator()(Group& group, std::size_t landmark) const {
-    if (state->is_done) return;
-    const Vec3f total = system.project(group, landmark, direction);
-    if (group.rank() == 0) u[landmark] = total;
-  }
-};
-
-/// Each part's share of W u.
-struct GatherParts {
-  static constexpr int kGroupSize = 128;
-  static constexpr int kLanes = 1;
-  SchurView system;
-  const SearchState* state;
-  const Vec3f* u;
-
-  template <class Group>
-  TIEPOINT_HD void operator()(Group& group, std::size_t item) const {
-    if (state->is_done) return;
-    const Part part = system.parts[item];
-    PartSum partial;
-    system.for_each_edge(group, part, [&](Index landmark, const Coupling* couplings) {
-      partial.add(part, couplings, u[landmark]);
-    });
-    store_sum(group, partial.rows, system.part_sums[item]);
-  }
-};
-
-/// product = H direction − W u
-struct MultiplyRow {
-  static constexpr int kGroupSize = 128;
-  static constexpr std::size_t kGrain = 1024;
-  SchurView system;
-  const SearchState* state;
-  const float* direction;
-
-  double* product;
-
-  template <class Group>
-  TIEPOINT_HD void operator()(Group& group, std::size_t item) const {
-    if (state->is_done) return;
-    const auto row = static_cast<Index>(item);
-    double partial = -system.share_of_parts(group, row);
-    system.hessian.for_each_entry(group, row, system.damping, [&](Index col, double value) {
-      partial += value * direction[col];
-    });
-    const double total = group.sum(partial);
-    if (group.rank() == 0) product[row] = total;
-  }
-};
-
-/// Moves along the direction and chooses the next. With `start`, begins a search for that
-/// right-hand side. Directions are rounded to float before any use, so H and W see the same ones.
-struct AdvanceSearch {
-  static constexpr int kGroupSize = 1024;
-  SchurView system;
-  const BandMatrix* inverses;
-  const double* start;
-  double tolerance;
-  SearchState* state;
   double* solution;
   double* residual;
-  float* direction;
-  double* product;
+  double* product;  ///< The matrix times the direction, and then the preconditioned residual.
+  T* direction;     ///< Rounded before any use, so that all products see the same.
+  const T* landmark_products;
 
-  template <class Group>
-  TIEPOINT_HD void operator()(Group& group, std::size_t /*item*/) const {
-    const SearchState before = *state;
-    if (start != nullptr) {
-      group.for_each(system.rows, [&](Index i) {
-        solution[i] = direction[i] = 0;
-        residual[i] = start[i];
-      });
-    } else if (before.is_done) {
-      return;
-    } else if (!move(group)) {
-      if (group.rank() == 0) state->is_done = true;
-      return;
-    }
-    group.sync();
-    const double size = precondition(group);
-    const double keep = start != nullptr ? 0 : size / before.residual_size;
-    group.for_each(system.rows, [&](Index i) {
-      direction[i] = static_cast<float>(product[i] + keep * direction[i]);
-      solution[i] += 0 * size;  // A failed preconditioner must show.
-    });
-    const double goal = start != nullptr ? size * square(tolerance) : before.goal;
-    if (group.rank() == 0) *state = {size, goal, !(size > goal)};
-  }
-
- private:
-  /// Returns false where rounding has left no curvature.
-  template <class Group>
-  TIEPOINT_INLINE bool move(Group& group) const {
-    Vec2d partial{};
-    group.for_each(system.rows,
-                   [&](Index i) { partial += Vec2d{residual[i], product[i]} * direction[i]; });
-    const double slope = group.sum(partial[0]);
-    const double curvature = group.sum(partial[1]);
-    if (curvature <= 0) return false;
-    const double length = slope / curvature;
-    group.for_each(system.rows, [&](Index i) {
-      solution[i] += length * direction[i];
-      residual[i] -= length * product[i];
-    });
-    return true;
-  }
-
-  /// Leaves M⁻¹ r in `product`, and returns rᵀ M⁻¹ r.
-  template <class Group>
-  TIEPOINT_INLINE double precondition(Group& group) const {
-    double partial = 0;
-    group.for_each(system.rows, [&](Index i) {
-      const Index index = system.band_of_row[i];
-      const Band band = system.bands[index];
-      const double* weights = inverses[index].entries + (i - band.first_row);
-      double sum = 0;
-      TIEPOINT_UNROLL
-      for (std::size_t k = 0; k < Band::kMostRows; ++k) {
-        if (k < band.rows) sum += weights[k * Band::kMostRows] * residual[band.first_row + k];
+  /// Shares out the calls `body(variable, its first coordinate, how many)`.
+  template <class Group, class Body>
+  TIEPOINT_INLINE void for_each_variable(Group& group, std::size_t slice, Body body) const {
+    const std::size_t first = slice * variables / slices;
+    group.for_each((slice + 1) * variables / slices - first, [&](std::size_t i) {
+      const std::size_t variable = first + i;
+      if (variable >= kept_variables) {
+        body(variable, kept_coordinates + 3 * (variable - kept_variables), 3);
+      } else {
+        const Placement placement = hessian.placements[variable];
+        body(variable, placement.first_coordinate, int{placement.dimension});
       }
-      product[i] = sum;
-      partial += sum * residual[i];
     });
-    return group.sum(partial);
+  }
+
+  /// Writes M⁻¹ residual to `product`.
+  TIEPOINT_INLINE void precondition(std::size_t variable, std::size_t first, int n) const {
+    const double* r = residual + first;
+    double* z = product + first;
+    if (variable >= kept_variables) {
+      const Vec3d solved =
+          blocks[variable - kept_variables].factor(damping).solve({r[0], r[1], r[2]});
+      for (int i = 0; i < 3; ++i) z[i] = solved[i];
+    } else if (hessian.placements[variable].rows == 0) {
+      for (int i = 0; i < n; ++i) z[i] = 0;
+    } else {
+      const double* lower = factors + hessian.own_block(variable).first_value;
+      for (int row = 0; row < n; ++row) {
+        double rest = r[row];
+        for (int k = 0; k < row; ++k) rest -= lower[row * n + k] * z[k];
+        z[row] = rest * lower[row * n + row];
+      }
+      for (int row = n - 1; row >= 0; --row) {
+        double rest = z[row];
+        for (int k = row + 1; k < n; ++k) rest -= lower[k * n + row] * z[k];
+        z[row] = rest * lower[row * n + row];
+      }
+    }
+  }
+};
+
+/// The right-hand side: the descent, less `product` if that is what elimination takes from it.
+template <class T>
+struct StartResidual {
+  Search<T> search;
+  const double* descent;
+  bool subtracts;
+
+  TIEPOINT_HD void operator()(std::size_t i) const {
+    if (i < search.kept_coordinates) {
+      search.residual[i] = descent[i] - (subtracts ? search.product[i] : 0);
+    } else {
+      const std::size_t within = i - search.kept_coordinates;
+      search.residual[i] = search.blocks[within / 3].descent.entries[within % 3];
+    }
+  }
+};
+
+/// Adds the damping to the product, and sums each slice's slope and curvature along the direction.
+template <class T>
+struct MeasureDirection {
+  static constexpr int kGroupSize = Search<T>::kGroupSize;
+  Search<T> search;
+  Vec2d* measures;
+
+  template <class Group>
+  TIEPOINT_HD void operator()(Group& group, std::size_t slice) const {
+    Vec2d partial{};
+    search.for_each_variable(group, slice, [&](std::size_t variable, std::size_t first, int n) {
+      const bool is_kept = variable < search.kept_variables;
+      for (int k = 0; k < n; ++k) {
+        const std::size_t i = first + k;
+        const double own = is_kept ? search.scales[i]
+                                   : search.blocks[variable - search.kept_variables].hessian(k, k);
+        const double undamped =
+            is_kept ? search.product[i] : search.landmark_products[i - search.kept_coordinates];
+        search.product[i] = undamped + search.damping.added(own) * search.direction[i];
+        partial += Vec2d{search.residual[i], search.product[i]} * search.direction[i];
+      }
+    });
+    const Vec2d total{group.sum(partial[0]), group.sum(partial[1])};
+    if (group.rank() == 0) measures[slice] = total;
+  }
+};
+
+/// Moves along the direction, or without measures starts from zero, and sums each slice's rᵀ M⁻¹ r.
+/// Those sums are zero where rounding has left no curvature.
+template <class T>
+struct MoveAndPrecondition {
+  static constexpr int kGroupSize = Search<T>::kGroupSize;
+  Search<T> search;
+  const Vec2d* measures;
+  double* sizes;
+
+  template <class Group>
+  TIEPOINT_HD void operator()(Group& group, std::size_t slice) const {
+    double length = 0;
+    if (measures != nullptr) {
+      Vec2d partial{};
+      group.for_each(search.slices, [&](std::size_t i) { partial += measures[i]; });
+      const double slope = group.sum(partial[0]);
+      const double curvature = group.sum(partial[1]);
+      if (curvature <= 0) {
+        if (group.rank() == 0) sizes[slice] = 0;
+        return;
+      }
+      length = slope / curvature;
+    }
+    double size = 0;
+    search.for_each_variable(group, slice, [&](std::size_t variable, std::size_t first, int n) {
+      for (std::size_t i = first; measures != nullptr && i < first + n; ++i) {
+        search.solution[i] += length * search.direction[i];
+        search.residual[i] -= length * search.product[i];
+      }
+      search.precondition(variable, first, n);
+      for (std::size_t i = first; i < first + n; ++i) {
+        size += search.product[i] * search.residual[i];
+        if (measures == nullptr) search.solution[i] = 0 * search.product[i];  // Failure must show.
+      }
+    });
+    size = group.sum(size);
+    if (group.rank() == 0) sizes[slice] = size;
+  }
+};
+
+/// direction = source + keep × direction
+template <class T>
+struct TurnDirection {
+  const double* source;
+  double keep;
+  T* direction;
+
+  TIEPOINT_HD void operator()(std::size_t i) const {
+    direction[i] = static_cast<T>(source[i] + (keep == 0 ? 0 : keep * direction[i]));
   }
 };
 

@@ -1,94 +1,187 @@
-#include "compute/algorithms.h"
+#include <algorithm>
+#include <numeric>
+
 #include "graph/iterative_kernels.h"
 #include "graph/linear_solver.h"
+#include "graph/products.h"
 
 namespace tiepoint::graph {
 namespace {
 
+template <class Entry>
 class IterativeSolver final : public LinearSolver {
  public:
-  explicit IterativeSolver(SchurSystem& system)
+  explicit IterativeSolver(NormalEquations& system)
       : system_(system),
         stream_(system.stream()),
-        squares_(system.edges().parts.size(), stream_),
-        inverses_(system.edges().bands.size(), stream_),
-        state_(1, stream_),
-        solution_(system.ordering().rows(), stream_),
-        residual_(solution_.size(), stream_),
-        product_(solution_.size(), stream_),
-        direction_(solution_.size(), stream_),
-        projected_(system.landmark_count(), stream_) {
-    fill_bytes(state_, 0, stream_);
-  }
+        ordering_(system.ordering()),
+        eliminates_(system.indexed().plan().eliminates),
+        searched_landmarks_(eliminates_ ? 0 : ordering_.landmark_count),
+        products_(system),
+        factors_(system.hessian().values().size(), stream_),
+        residual_(ordering_.kept_coordinates + 3 * searched_landmarks_, stream_),
+        product_(residual_.size(), stream_),
+        direction_(ordering_.coordinates(), stream_),
+        landmark_products_(searched_landmarks_, stream_),
+        measures_(std::clamp<std::size_t>(variables() / Search<T>::kGroupSize, 1, 512), stream_),
+        sizes_(measures_.size(), stream_) {}
 
-  const double* solve(double tolerance) override {
+  void linearize() override { system_.linearize(true); }
+
+  void solve(Damping damping, double tolerance, double* step) override {
     constexpr int kMostIterations = 500;
-    prepare();
-    search(system_.reduce_descent(), tolerance, kMostIterations);
-    return solution_.data();
+    const Search<T> search = prepare(damping, step);
+    if (eliminates_) {
+      fill_bytes(direction_, 0, stream_);
+      multiply_reduced(damping, true);
+    }
+    for_each(residual_.size(), StartResidual<T>{search, system_.hessian().descent(), eliminates_},
+             stream_);
+    run(search, tolerance, kMostIterations);
+    if (!eliminates_) return;
+    for_each(residual_.size(), TurnDirection<T>{step, 0, direction_.data()}, stream_);
+    for_each_section([&](std::size_t section) {
+      solve_landmarks(section, damping, true, reinterpret_cast<Vec3d*>(step + residual_.size()));
+    });
   }
 
-  DiagonalBlocks inverse_blocks(std::span<const Placement> blocks) override {
-    constexpr double kTolerance = 1e-5;
+  DiagonalBlocks inverse_blocks(Damping damping, std::span<const Placement> variables) override {
+    constexpr double kTolerance = std::is_same_v<T, double> ? 1e-10 : 1e-5;
     constexpr int kMostIterations = 5000;
     constexpr double kOne = 1;
-    prepare();
-    Buffer<double> unit(solution_.size(), stream_);
+    Buffer<double> solution(residual_.size(), stream_);
+    const Search<T> search = prepare(damping, solution.data());
     DiagonalBlocks result;
-    for (const Placement& block : blocks) {
-      for (Index row = block.first_row; row < block.first_row + block.rows; ++row) {
-        fill_bytes(unit, 0, stream_);
-        copy(std::span(&kOne, 1), unit.data() + row, stream_);
-        search(unit.data(), kTolerance, kMostIterations);
-        const auto column = to_host(solution_.span().subspan(block.first_row, block.rows), stream_);
-        result.insert(result.end(), column.begin(), column.end());
+    for (const Placement& own : variables) {
+      for (int i = 0; i < own.dimension; ++i) {
+        if (!is_free(own.free, i)) continue;
+        fill_bytes(residual_, 0, stream_);
+        copy(std::span(&kOne, 1), residual_.data() + own.first_coordinate + i, stream_);
+        run(search, kTolerance, kMostIterations);
+        const auto column =
+            to_host(solution.span().subspan(own.first_coordinate, own.dimension), stream_);
+        for (int k = 0; k < own.dimension; ++k) {
+          if (is_free(own.free, k)) result.push_back(column[k]);
+        }
       }
     }
     return result;
   }
 
  private:
-  void prepare() {
-    const SchurView view = system_.view();
-    for_each(squares_.size(), SquareCouplings{view, squares_.data()}, stream_);
-    for_each(inverses_.size(), InvertBands{view, squares_.data(), inverses_.data()}, stream_);
+  using T = NumberOf<Entry>;
+  using Columns = typename Products<Entry>::Columns;
+
+  [[nodiscard]] std::size_t variables() const {
+    return ordering_.placements.size() + searched_landmarks_;
   }
 
-  void search(const double* right_side, double tolerance, int most_iterations) {
-    constexpr int kIterationsBetweenLooks = 8;
-    const SchurView view = system_.view();
-    const SearchState* state = state_.data();
-    AdvanceSearch advance{view,           inverses_.data(), right_side,       tolerance,
-                          state_.data(),  solution_.data(), residual_.data(), direction_.data(),
-                          product_.data()};
-    for_each(1, advance, stream_);
-    advance.start = nullptr;
-    for (int i = 1; i <= most_iterations; ++i) {
-      for_each(projected_.size(),
-               ProjectDirection{view, state, direction_.data(), projected_.data()}, stream_);
-      for_each(squares_.size(), GatherParts{view, state, projected_.data()}, stream_);
-      for_each(view.rows, MultiplyRow{view, state, direction_.data(), product_.data()}, stream_);
-      for_each(1, advance, stream_);
-      if (i % kIterationsBetweenLooks == 0 && fetch(&state->is_done, stream_)) break;
+  Search<T> prepare(Damping damping, double* solution) {
+    const Hessian& hessian = system_.hessian();
+    for_each(ordering_.placements.size(),
+             FactoriseBlocks{hessian.view(), hessian.scales(), damping, factors_.data()}, stream_);
+    return {.hessian = hessian.view(),
+            .scales = hessian.scales(),
+            .factors = factors_.data(),
+            .blocks = system_.landmark_blocks().data(),
+            .damping = damping,
+            .kept_variables = ordering_.placements.size(),
+            .kept_coordinates = ordering_.kept_coordinates,
+            .variables = variables(),
+            .slices = sizes_.size(),
+            .solution = solution,
+            .residual = residual_.data(),
+            .product = product_.data(),
+            .direction = direction_.data(),
+            .landmark_products = reinterpret_cast<const T*>(landmark_products_.data())};
+  }
+
+  /// Solves for the right-hand side in `residual_`.
+  void run(const Search<T>& search, double tolerance, int most_iterations) {
+    const auto advance = [&](const Vec2d* measures) {
+      for_each(search.slices, MoveAndPrecondition<T>{search, measures, sizes_.data()}, stream_);
+      const std::vector<double> sizes = to_host(sizes_);
+      return std::accumulate(sizes.begin(), sizes.end(), 0.0);
+    };
+    double size = advance(nullptr);
+    const double goal = size * square(tolerance);
+    double keep = 0;
+    for (int i = 0; i < most_iterations && size > goal; ++i) {
+      for_each(product_.size(), TurnDirection<T>{product_.data(), keep, direction_.data()},
+               stream_);
+      if (eliminates_) {
+        multiply_reduced(search.damping, false);
+      } else {
+        multiply_whole();
+      }
+      for_each(search.slices, MeasureDirection<T>{search, measures_.data()}, stream_);
+      const double before = std::exchange(size, advance(measures_.data()));
+      keep = size / before;
     }
   }
 
-  SchurSystem& system_;
+  template <class Body>
+  void for_each_section(Body body) {
+    for (std::size_t section = 0; section < system_.indexed().sections(); ++section) {
+      system_.jacobians().load(section);
+      body(section);
+    }
+  }
+
+  /// Jᵀ J direction
+  void multiply_whole() {
+    for_each_section([&](std::size_t section) {
+      products_.multiply(section, Columns::kAll, direction_.data());
+      products_.transpose_kept(section);
+      products_.transpose_landmarks(section, landmark_products_.data());
+    });
+    system_.hessian().sum_first_column(product_.data());
+  }
+
+  /// The kept part of the same, where the landmarks take the steps that go with the direction.
+  void multiply_reduced(Damping damping, bool follows_descent) {
+    for_each_section([&](std::size_t section) {
+      solve_landmarks(section, damping, follows_descent, nullptr);
+      products_.multiply(section, Columns::kLandmarks, direction_.data());
+      products_.transpose_kept(section);
+    });
+    system_.hessian().sum_first_column(product_.data());
+  }
+
+  /// Completes the direction with those steps, and leaves Jₖ direction in the products.
+  void solve_landmarks(std::size_t section, Damping damping, bool follows_descent, Vec3d* steps) {
+    auto* sums = reinterpret_cast<Vec3<T>*>(direction_.data() + ordering_.kept_coordinates);
+    products_.multiply(section, Columns::kKept, direction_.data());
+    products_.transpose_landmarks(section, sums);
+    const auto [first, count] = system_.indexed().landmarks_of(section);
+    for_each(count,
+             SolveLandmarks<T>{system_.landmark_blocks().data() + first, damping, follows_descent,
+                               sums + first, steps == nullptr ? nullptr : steps + first},
+             stream_);
+  }
+
+  NormalEquations& system_;
   Stream stream_;
-  Buffer<PackedBandMatrix> squares_;
-  Buffer<BandMatrix> inverses_;
-  Buffer<SearchState> state_;
-  Buffer<double> solution_;
+  const Ordering& ordering_;
+  bool eliminates_;
+  std::size_t searched_landmarks_;
+  Products<Entry> products_;
+  Buffer<double> factors_;
   Buffer<double> residual_;
   Buffer<double> product_;
-  Buffer<float> direction_;
-  Buffer<Vec3f> projected_;
+  Buffer<T> direction_;
+  Buffer<Vec3<T>> landmark_products_;
+  Buffer<Vec2d> measures_;
+  Buffer<double> sizes_;
 };
 
 }  // namespace
 
-std::unique_ptr<LinearSolver> make_iterative_solver(SchurSystem& system) {
-  return std::make_unique<IterativeSolver>(system);
+std::unique_ptr<LinearSolver> make_iterative_solver(NormalEquations& system) {
+  return visit_precision(system.indexed().plan().precision(),
+                         [&]<class Entry>(Entry /*type*/) -> std::unique_ptr<LinearSolver> {
+                           return std::make_unique<IterativeSolver<Entry>>(system);
+                         });
 }
 
 }  // namespace tiepoint::graph

@@ -1,46 +1,63 @@
-#include "graph/batch_kernels.h"
+#include "graph/batch_index_kernels.h"
 #include "graph/dense_kernels.h"
-#include "graph/edge_kernels.h"
 #include "graph/grouping_kernels.h"
-#include "graph/instantiate.cuh"
 #include "graph/iterative_kernels.h"
-#include "tiepoint/detail/cuda_launch.cuh"
+#include "graph/library_kernels.h"
+#include "graph/product_kernels.h"
+#include "graph/untyped_kernels.h"
+#include "tiepoint/graph.cuh"
 
-TIEPOINT_KERNEL(tiepoint::graph::CountUp);
-TIEPOINT_KERNEL(tiepoint::graph::MarkRunStarts);
-TIEPOINT_KERNEL(tiepoint::graph::ListRunStarts);
-TIEPOINT_KERNEL(tiepoint::graph::ListGroupStarts);
-TIEPOINT_KERNEL(tiepoint::graph::InspectSlot);
-TIEPOINT_KERNEL(tiepoint::graph::AppendDigit);
-TIEPOINT_KERNEL(tiepoint::graph::GatherWords);
-TIEPOINT_KERNEL(tiepoint::graph::ListRunVariables);
-TIEPOINT_KERNEL(tiepoint::graph::InvertPermutation);
-TIEPOINT_KERNEL(tiepoint::graph::ListRunRows);
-TIEPOINT_KERNEL(tiepoint::graph::ListMoments);
-TIEPOINT_KERNEL(tiepoint::graph::ListRunKeys);
-TIEPOINT_KERNEL(tiepoint::graph::SumHessianEntries);
-TIEPOINT_KERNEL(tiepoint::graph::ListLinkKeys);
-TIEPOINT_KERNEL(tiepoint::graph::DescribeEdges);
-TIEPOINT_KERNEL(tiepoint::graph::LookUp);
-TIEPOINT_KERNEL(tiepoint::graph::WriteLinks);
-TIEPOINT_KERNEL(tiepoint::graph::WriteEdges);
-TIEPOINT_KERNEL(tiepoint::graph::GatherParts);
-TIEPOINT_KERNEL(tiepoint::graph::WhitenDescents);
-TIEPOINT_KERNEL(tiepoint::graph::ReduceDescent);
-TIEPOINT_KERNEL(tiepoint::graph::PredictRowGains);
-TIEPOINT_KERNEL(tiepoint::graph::BackSubstitute);
-TIEPOINT_KERNEL(tiepoint::graph::PadTiles);
-TIEPOINT_KERNEL(tiepoint::graph::UpdateTrailingTiles);
-TIEPOINT_KERNEL(tiepoint::graph::SolvePanelTiles);
-TIEPOINT_KERNEL(tiepoint::graph::SubstituteTiles);
-TIEPOINT_KERNEL(tiepoint::graph::InvertFactorTiles);
-TIEPOINT_KERNEL(tiepoint::graph::MultiplyCouplings);
-TIEPOINT_KERNEL(tiepoint::graph::AssembleRow);
-TIEPOINT_KERNEL(tiepoint::graph::SquareCouplings);
-TIEPOINT_KERNEL(tiepoint::graph::InvertBands);
-TIEPOINT_KERNEL(tiepoint::graph::ProjectDirection);
-TIEPOINT_KERNEL(tiepoint::graph::MultiplyRow);
-TIEPOINT_KERNEL(tiepoint::graph::AdvanceSearch);
+namespace graph = tiepoint::graph;
 
-TIEPOINT_VARIABLE(tiepoint::graph::PoseVariable);
-TIEPOINT_VARIABLE(tiepoint::graph::VectorLandmark<3>);
+TIEPOINT_KERNEL(graph::CountUp);
+TIEPOINT_KERNEL(graph::MarkRunStarts);
+TIEPOINT_KERNEL(graph::ListRunStarts);
+TIEPOINT_KERNEL(graph::ListGroupStarts);
+TIEPOINT_KERNEL(graph::StartKeys);
+TIEPOINT_KERNEL(graph::AppendDigit);
+TIEPOINT_KERNEL(graph::GatherWords<std::uint8_t>);
+TIEPOINT_KERNEL(graph::GatherWords<std::uint32_t>);
+TIEPOINT_KERNEL(graph::ListByLandmark);
+TIEPOINT_KERNEL(graph::SumBlocks);
+TIEPOINT_KERNEL(graph::SumFirstColumn);
+TIEPOINT_KERNEL(graph::PredictGains);
+TIEPOINT_KERNEL(graph::ListLinkKeys);
+TIEPOINT_KERNEL(graph::DescribeEdges);
+TIEPOINT_KERNEL(graph::LookUp);
+TIEPOINT_KERNEL(graph::WriteLinks);
+TIEPOINT_KERNEL(graph::WriteEdges);
+TIEPOINT_KERNEL(graph::AssembleRow);
+TIEPOINT_KERNEL(graph::SpreadRows);
+TIEPOINT_KERNEL(graph::PadTiles);
+TIEPOINT_KERNEL(graph::UpdateTrailingTiles);
+TIEPOINT_KERNEL(graph::SolvePanelTiles);
+TIEPOINT_KERNEL(graph::SubstituteTiles);
+TIEPOINT_KERNEL(graph::InvertFactorTiles);
+TIEPOINT_KERNEL(graph::FactoriseBlocks);
+TIEPOINT_KERNEL(graph::AddSteps);
+TIEPOINT_KERNEL(graph::WeighFactors<graph::VectorPriorSource>);
+
+#define TIEPOINT_IN_BOTH_SCALARS(K) \
+  TIEPOINT_KERNEL(graph::K<float>); \
+  TIEPOINT_KERNEL(graph::K<double>)
+#define TIEPOINT_IN_EACH_PRECISION(K) \
+  TIEPOINT_IN_BOTH_SCALARS(K);        \
+  TIEPOINT_KERNEL(graph::K<graph::Bfloat16>)
+
+TIEPOINT_IN_BOTH_SCALARS(CoupleLandmarks);
+TIEPOINT_IN_BOTH_SCALARS(MultiplyCouplings);
+TIEPOINT_IN_BOTH_SCALARS(BackSubstitute);
+TIEPOINT_IN_BOTH_SCALARS(SolveLandmarks);
+TIEPOINT_IN_BOTH_SCALARS(StartResidual);
+TIEPOINT_IN_BOTH_SCALARS(MeasureDirection);
+TIEPOINT_IN_BOTH_SCALARS(MoveAndPrecondition);
+TIEPOINT_IN_BOTH_SCALARS(TurnDirection);
+TIEPOINT_IN_EACH_PRECISION(SumMoments);
+TIEPOINT_IN_EACH_PRECISION(SumLandmarkBlocks);
+TIEPOINT_IN_EACH_PRECISION(MultiplyRows);
+TIEPOINT_IN_EACH_PRECISION(SumRunProducts);
+TIEPOINT_IN_EACH_PRECISION(SumLandmarkProducts);
+
+TIEPOINT_LIBRARY_VARIABLE(graph::Rotation3Variable);
+TIEPOINT_LIBRARY_VARIABLE(graph::Pose3Variable);
+TIEPOINT_LIBRARY_VARIABLE(graph::Similarity3Variable);

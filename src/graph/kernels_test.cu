@@ -1,17 +1,16 @@
-#include "graph/instantiate.cuh"
 #include "graph/test_factors.h"
+#include "tiepoint/graph.cuh"
 
 using tiepoint::graph::Linear;
 using tiepoint::graph::Long;
 using tiepoint::graph::Mark;
 using tiepoint::graph::Short;
 
-TIEPOINT_VARIABLE(Short);
-TIEPOINT_VARIABLE(Long);
-TIEPOINT_VARIABLE(Mark);
-TIEPOINT_VARIABLE(tiepoint::graph::RotationVariable);
-TIEPOINT_FACTOR(tiepoint::graph::Decay);
-TIEPOINT_FACTOR(tiepoint::graph::RelativeRotation);
-TIEPOINT_LANDMARK_FACTOR(Linear<Long, Mark>);
-TIEPOINT_LANDMARK_FACTOR(Linear<Short, Short, Mark>);
-TIEPOINT_LANDMARK_FACTOR(Linear<Mark>);
+TIEPOINT_GPU_VARIABLE(tiepoint::graph::Heading);
+TIEPOINT_GPU_FACTOR(tiepoint::graph::Compass);
+TIEPOINT_GPU_FACTOR(tiepoint::graph::Decay);
+TIEPOINT_GPU_FACTOR(tiepoint::graph::Tall);
+TIEPOINT_GPU_FACTOR(Linear<1, Mark>);
+TIEPOINT_GPU_FACTOR(Linear<2, Long, Mark>);
+TIEPOINT_GPU_FACTOR(Linear<3, Short, Mark, Short>);
+TIEPOINT_GPU_FACTOR(Linear<1, Long, Short>);

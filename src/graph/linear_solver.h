@@ -1,14 +1,14 @@
-// The ways to solve the reduced system.
+// The ways to solve the damped normal equations.
 #pragma once
 
 #include <memory>
 
-#include "graph/schur_system.h"
+#include "graph/normal_equations.h"
 #include "graph/tiled_cholesky.h"
 
 namespace tiepoint::graph {
 
-/// Works on a SchurSystem, which must outlive it, as that stands at each call.
+/// Works on NormalEquations, which must outlive it.
 class LinearSolver {
  public:
   LinearSolver() = default;
@@ -16,22 +16,26 @@ class LinearSolver {
   LinearSolver& operator=(const LinearSolver&) = delete;
   virtual ~LinearSolver() = default;
 
-  /// The rows' steps, in device memory; not finite if the system is not positive definite. An
-  /// iterative method stops once the residual has shrunk by the factor `tolerance`.
-  virtual const double* solve(double tolerance) = 0;
+  /// Brings the equations to the problem's current state.
+  virtual void linearize() = 0;
 
-  /// Blocks of the inverse of the reduced matrix, by rising row; not finite if there is none.
-  virtual DiagonalBlocks inverse_blocks(std::span<const Placement> blocks) = 0;
+  /// Writes a step, which is not finite if the system is not positive definite. An iterative method
+  /// stops once the residual has shrunk by the factor `tolerance`.
+  virtual void solve(Damping damping, double tolerance, double* step) = 0;
+
+  /// The blocks of the inverse that some kept variables own, which come by rising row; not finite
+  /// if there is none.
+  virtual DiagonalBlocks inverse_blocks(Damping damping, std::span<const Placement> variables) = 0;
 };
 
-/// Forms the reduced matrix and factorises it: memory grows as the square of the rows.
-std::unique_ptr<LinearSolver> make_dense_solver(SchurSystem& system);
+/// Eliminates the landmarks and factorises what is left: memory grows as the square of the rows.
+std::unique_ptr<LinearSolver> make_dense_solver(NormalEquations& system);
 
 /// For a system without landmarks: factorises its sparse matrix on the CPU, whatever the stream.
 /// Null if the factor would fill in too much.
-std::unique_ptr<LinearSolver> make_sparse_solver(SchurSystem& system);
+std::unique_ptr<LinearSolver> make_sparse_solver(NormalEquations& system);
 
-/// Conjugate gradients that never form it, preconditioned with its diagonal blocks.
-std::unique_ptr<LinearSolver> make_iterative_solver(SchurSystem& system);
+/// Conjugate gradients on products with the Jacobians, preconditioned with each variable's block.
+std::unique_ptr<LinearSolver> make_iterative_solver(NormalEquations& system);
 
 }  // namespace tiepoint::graph

@@ -2,51 +2,65 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "compute/algorithms.h"
 #include "core/fail.h"
+#include "tiepoint/interrupt.h"
 
 namespace tiepoint::graph {
 namespace {
 
 constexpr Index kMostDenseRows = 16384;  // A gigabyte.
+constexpr Index kMostQuickDenseRows = 4096;
 
-bool is_dense_faster(const SchurSystem& system) {
-  // A factorisation, against some fifty passes over the couplings.
-  const double rows = system.ordering().rows();
-  return rows <= 1024 ||
-         (rows <= 4096 && rows * rows * rows <= 1e4 * system.edges().coupling_count);
+/// About how many rows the landmarks are tied to, each counted for each.
+double count_couplings(const IndexedProblem& indexed) {
+  double couplings = 0;
+  for (std::size_t batch = 0; batch < indexed.batch_count(); ++batch) {
+    const BatchIndex& index = indexed.indices()[batch];
+    for (const int slot : index.kept_slots) {
+      couplings +=
+          static_cast<double>(index.landmark_factors.size()) * indexed.slots(batch)[slot].dimension;
+    }
+  }
+  return couplings;
 }
 
-std::unique_ptr<LinearSolver> make_solver(SchurSystem& system, Method method) {
-  if (method == Method::kAutomatic && system.landmark_count() == 0) {
-    if (auto sparse = make_sparse_solver(system)) return sparse;
-  }
-  if (method == Method::kIterative || (method == Method::kAutomatic && !is_dense_faster(system))) {
-    return make_iterative_solver(system);
-  }
-  if (system.ordering().rows() > kMostDenseRows) {
-    fail("a dense solve of {} unknowns is past the limit of {}: fix or share more of them",
-         system.ordering().rows(), kMostDenseRows);
-  }
-  return make_dense_solver(system);
+bool is_dense_faster(const IndexedProblem& indexed) {
+  // A factorisation, against some fifty passes over the Jacobians.
+  const double rows = indexed.ordering().rows;
+  const double couplings = count_couplings(indexed);
+  return couplings < 0x1p31 &&
+         (rows <= 1024 || (rows <= kMostQuickDenseRows && rows * rows * rows <= 1e4 * couplings));
 }
 
-/// Couplings are rounded independently, so the reduced matrix errs by this share of its diagonal in
-/// the directions of the gauge. Less damping could leave it indefinite.
-double least_damping(const SchurSystem& system) {
-  const double couplings = system.edges().coupling_count;
-  return couplings == 0 ? 1e-14 : 5e-7 / std::sqrt(couplings);
+/// Single-precision terms are rounded independently, so the reduced matrix errs by this share of
+/// its diagonal in the directions of the gauge. Less damping could leave it indefinite.
+double least_damping(const IndexedProblem& indexed) {
+  const double couplings = count_couplings(indexed);
+  const bool is_exact = indexed.plan().precision() == Precision::kFloat64 || couplings == 0;
+  return is_exact ? 1e-14 : 5e-7 / std::sqrt(couplings);
 }
 
-/// The share by which the diagonal is raised, after Nielsen, "Damping parameter in Marquardt's
-/// method" (1999), but quicker to fall.
-class Damping {
+/// After Nielsen, "Damping parameter in Marquardt's method" (1999), but quicker to fall.
+class DampingSchedule {
  public:
-  Damping(double first, double least) : least_(least), value_(first) {}
+  DampingSchedule(const SolveOptions& options, double least)
+      : is_scaled_(options.jacobi_scaling),
+        floor_(least),
+        least_(is_scaled_ ? least : 1e-30),
+        value_(options.method == Method::kGaussNewton ? least_
+                                                      : max(options.first_damping, least_)) {}
 
   [[nodiscard]] double value() const { return value_; }
-  [[nodiscard]] bool is_exhausted() const { return value_ > 1e16; }
+  [[nodiscard]] Damping damping() const {
+    return is_scaled_ ? Damping{value_, 0} : Damping{floor_, value_};
+  }
+  [[nodiscard]] bool is_exhausted() const { return value_ > (is_scaled_ ? 1e16 : 1e40); }
+
+  /// Whether steps had to be cut far short of what the derivatives ask for.
+  [[nodiscard]] bool is_heavy() const { return was_needed_ && value_ > 1; }
 
   /// `quality` is the gain over the predicted gain.
   void accept(double quality) {
@@ -70,133 +84,203 @@ class Damping {
 
  private:
   static constexpr double kFirstGrowth = 8;
+  bool is_scaled_;
+  double floor_;
   double least_;
   double value_;
   double growth_ = kFirstGrowth;
   bool was_needed_ = false;
 };
 
-std::size_t count_runs(const Graph& graph) {
-  std::size_t runs = 0;
-  for (const auto& batch : graph.batches()) runs += batch->index().run_count();
-  return runs;
+/// What a trial says of the search.
+struct Verdict {
+  bool takes_step;
+  std::optional<Outcome> outcome;
+};
+
+Verdict judge_gauss_newton(double gain, double negligible) {
+  if (!std::isfinite(gain)) return {false, Outcome::kFailed};
+  if (abs(gain) <= negligible) return {gain > 0, Outcome::kConverged};
+  return {true, std::nullopt};
 }
 
-/// Spreads blocks of free coordinates over matrices of all of them.
-std::vector<double> with_fixed_coordinates(const DiagonalBlocks& blocks,
-                                           std::span<const Placement> placements, int dimension) {
-  std::vector<double> result;
-  auto next = blocks.begin();
-  for (const Placement& placement : placements) {
-    for (int i = 0; i < dimension * dimension; ++i) {
-      const bool has_entry =
-          is_free(placement.free, i / dimension) && is_free(placement.free, i % dimension);
-      result.push_back(has_entry ? *next++ : 0);
+Verdict judge_damped(double gain, double predicted, double negligible, DampingSchedule& schedule) {
+  if (gain > 0 && predicted > 0) {
+    if (max(gain, predicted) > negligible) {
+      schedule.accept(gain / predicted);
+    } else if (!schedule.drop_needless()) {
+      return {true, Outcome::kConverged};
+    }
+    return {true, std::nullopt};
+  }
+  if (abs(predicted) <= negligible) return {false, Outcome::kConverged};
+  schedule.reject();
+  if (!schedule.is_exhausted()) return {false, std::nullopt};
+  return {false, std::isfinite(predicted) ? Outcome::kConverged : Outcome::kFailed};
+}
+
+/// Whether the trial state differs from the current one by more than rounding would.
+bool has_moved(const Problem& problem) {
+  double moved = 0;
+  double size = 0;
+  for (const VariableSet& set : problem.sets) {
+    const std::vector<double> a = to_host(set.states[0]);
+    const std::vector<double> b = to_host(set.states[1]);
+    for (std::size_t i = 0; i < a.size(); ++i) {
+      moved = max(moved, abs(a[i] - b[i]));
+      size = max(size, abs(a[i]));
     }
   }
-  return result;
+  return moved > 1e-11 * size;
 }
 
 }  // namespace
 
-Optimiser::Optimiser(Graph& graph, Method method)
-    : graph_(graph),
-      method_(method),
-      system_(graph),
-      solver_(make_solver(system_, method)),
-      run_costs_(count_runs(graph), graph.stream()),
-      trial_(1, graph.stream()) {}
+Optimiser::Optimiser(Problem& problem, const Plan& plan)
+    : indexed_(problem, plan),
+      system_(indexed_),
+      solver_kind_(plan.solver),
+      least_damping_(least_damping(indexed_)),
+      step_(indexed_.ordering().coordinates(), problem.stream),
+      trial_(1, problem.stream) {
+  choose_solver();
+}
 
-Summary Optimiser::minimise(const Options& options) {
-  queue_cost(Version::kCurrent);
-  const double initial_cost = fetch(&trial_.data()->cost, graph_.stream());
-  Summary summary{Outcome::kFailed, 0, initial_cost, initial_cost};
-  if (!std::isfinite(initial_cost)) return summary;
+void Optimiser::choose_solver() {
+  const bool is_automatic = solver_kind_ == Solver::kAutomatic;
+  if (solver_kind_ == Solver::kSparse || (is_automatic && !indexed_.plan().landmarks)) {
+    solver_kind_ = Solver::kSparse;
+    solver_ = make_sparse_solver(system_);
+    if (solver_) return;
+    if (!is_automatic) {
+      fail("the graph is too tangled for a sparse solve: use conjugate gradients");
+    }
+  }
+  if (is_automatic) {
+    solver_kind_ = is_dense_faster(indexed_) ? Solver::kDense : Solver::kConjugateGradients;
+  }
+  if (solver_kind_ == Solver::kConjugateGradients) {
+    solver_ = make_iterative_solver(system_);
+  } else if (indexed_.ordering().rows > kMostDenseRows) {
+    fail("a dense solve of {} unknowns is past the limit of {}: fix or share more of them",
+         indexed_.ordering().rows, kMostDenseRows);
+  } else {
+    solver_ = make_dense_solver(system_);
+  }
+}
 
-  const auto finish = [&](Outcome outcome) {
-    summary.outcome = outcome;
-    return summary;
-  };
+Summary Optimiser::minimise(const SolveOptions& options) {
+  indexed_.queue_cost(false, &trial_.data()->cost);
+  const double cost = fetch(&trial_.data()->cost, indexed_.stream());
+  Summary summary{Outcome::kFailed,
+                  0,
+                  cost,
+                  cost,
+                  indexed_.stream().device(),
+                  solver_kind_,
+                  indexed_.plan().eliminates ? Elimination::kLandmarks : Elimination::kNone,
+                  indexed_.plan().storage};
+  if (std::isfinite(cost)) summary.outcome = search(options, summary);
+  if (summary.outcome == Outcome::kFailed) summary.final_cost = cost;
+  return summary;
+}
+
+Outcome Optimiser::search(const SolveOptions& options, Summary& summary) {
   double& cost = summary.final_cost;
-  Damping damping(options.first_damping, least_damping(system_));
-  bool has_moved = true;
+  DampingSchedule schedule(options, least_damping_);
+  const bool is_undamped = options.method == Method::kGaussNewton;
+  Verdict verdict{true, std::nullopt};
   bool was_solvable = false;
   double last_share = 1;
-  while (summary.iterations < options.max_iterations && !damping.is_exhausted()) {
-    if (options.on_iteration) options.on_iteration();
-    ++summary.iterations;
-    if (std::exchange(has_moved, false)) system_.linearize();
-    const Trial trial = try_step(damping.value(), std::clamp(std::sqrt(last_share), 0.01, 0.1));
+  while (!verdict.outcome && summary.iterations < options.max_iterations) {
+    InterruptCheck::poll();
+    if (verdict.takes_step) solver_->linearize();
+    const double damping = schedule.value();
+    const Trial trial = try_step(schedule.damping(), std::clamp(std::sqrt(last_share), 0.01, 0.1));
     was_solvable = was_solvable || std::isfinite(trial.predicted_gain);
 
     const double gain = cost - trial.cost;
-    const double negligible = options.cost_tolerance * cost;
-    if (gain > 0 && trial.predicted_gain > 0) {
-      for (const auto& set : graph_.sets()) set->accept_trial();
-      has_moved = true;
-      last_share = gain / cost;
+    const double negligible = max(options.cost_tolerance, 1e-15) * cost;
+    verdict = is_undamped ? judge_gauss_newton(gain, negligible)
+                          : judge_damped(gain, trial.predicted_gain, negligible, schedule);
+    // At an exact fit, undamped steps only trade one rounding error for another.
+    if (is_undamped && gain < 0 && !verdict.outcome && !has_moved(indexed_.problem())) {
+      verdict = {false, Outcome::kConverged};
+    }
+    if (verdict.takes_step) {
+      indexed_.accept_trial();
+      last_share = abs(gain) / cost;
       cost = trial.cost;
-      if (max(gain, trial.predicted_gain) > negligible) {
-        damping.accept(gain / trial.predicted_gain);
-      } else if (!damping.drop_needless()) {
-        return finish(Outcome::kConverged);
-      }
-    } else if (std::abs(trial.predicted_gain) <= max(negligible, 1e-15 * cost)) {
-      return finish(Outcome::kConverged);
-    } else {
-      damping.reject();
+    }
+    const Iteration iteration{++summary.iterations, cost, damping, verdict.takes_step};
+    if (options.on_iteration && !options.on_iteration(iteration) && !verdict.outcome) {
+      return Outcome::kStopped;
     }
   }
-  if (summary.iterations > 0 && !was_solvable) return finish(Outcome::kFailed);
-  return finish(damping.is_exhausted() ? Outcome::kConverged : Outcome::kOutOfIterations);
+  if (summary.iterations > 0 && !was_solvable) return Outcome::kFailed;
+  if (verdict.outcome == Outcome::kConverged && schedule.is_heavy() && is_stalled(cost)) {
+    return Outcome::kStalled;
+  }
+  return verdict.outcome.value_or(Outcome::kOutOfIterations);
 }
 
-std::optional<std::vector<double>> Optimiser::covariances(const VariableSet& set) {
-  if (set.are_landmarks()) fail("landmarks are eliminated, and so have no covariances");
-  const auto placements =
-      system_.ordering().placements().subspan(system_.ordering().first_variable(&set), set.size());
+bool Optimiser::is_stalled(double cost) {
+  solver_->linearize();
+  const Trial trial = try_step({max(least_damping_, 1e-6), 0}, 0.1);
+  return trial.predicted_gain > 0.1 * cost && has_moved(indexed_.problem());
+}
+
+std::optional<std::vector<std::vector<double>>> Optimiser::covariances(
+    std::span<const Chosen> variables) {
+  const Ordering& ordering = indexed_.ordering();
+  const auto number_of = [&](std::size_t i) {
+    return ordering.first_variables[variables[i].set] + variables[i].variable;
+  };
+  std::vector<std::size_t> order(variables.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, number_of);
+  std::vector<Placement> placements;
+  std::size_t rows = 0;
+  for (const std::size_t i : order) {
+    placements.push_back(ordering.placements[number_of(i)]);
+    rows += placements.back().rows;
+  }
 
   // Conjugate gradients take a whole solve for each row.
   constexpr Index kMostIterativeRows = 64;
-  Index rows = 0;
-  for (const Placement& placement : placements) rows += placement.rows;
   std::unique_ptr<LinearSolver> dense;
-  if (method_ == Method::kAutomatic && system_.landmark_count() > 0 && !is_dense_faster(system_) &&
-      (rows > kMostIterativeRows || system_.ordering().rows() <= 4096)) {
-    dense = make_solver(system_, Method::kDense);
+  if (indexed_.plan().solver == Solver::kAutomatic && solver_kind_ == Solver::kConjugateGradients &&
+      ordering.rows <= (rows > kMostIterativeRows ? kMostDenseRows : kMostQuickDenseRows)) {
+    dense = make_dense_solver(system_);
   }
-
-  system_.linearize();
+  LinearSolver& solver = dense ? *dense : *solver_;
+  solver.linearize();
   constexpr int kAttempts = 5;
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
-    system_.eliminate(least_damping(system_) * std::pow(10, attempt));
-    const DiagonalBlocks blocks = (dense ? dense : solver_)->inverse_blocks(placements);
-    if (std::ranges::all_of(blocks, [](double entry) { return std::isfinite(entry); })) {
-      return with_fixed_coordinates(blocks, placements, set.dimension());
+    const DiagonalBlocks blocks =
+        solver.inverse_blocks({least_damping_ * std::pow(10, attempt), 0}, placements);
+    if (!std::ranges::all_of(blocks, [](double entry) { return std::isfinite(entry); })) continue;
+    std::vector<std::vector<double>> result(variables.size());
+    auto next = blocks.begin();
+    for (std::size_t k = 0; k < order.size(); ++k) {
+      const Placement& own = placements[k];
+      for (int i = 0; i < own.dimension * own.dimension; ++i) {
+        const bool has_entry =
+            is_free(own.free, i / own.dimension) && is_free(own.free, i % own.dimension);
+        result[order[k]].push_back(has_entry ? *next++ : 0);
+      }
     }
+    return result;
   }
   return std::nullopt;
 }
 
-void Optimiser::queue_cost(Version version) {
-  double* next = run_costs_.data();
-  for (const auto& batch : graph_.batches()) {
-    batch->evaluate(version, next);
-    next += batch->index().run_count();
-  }
-  sum(run_costs_, &trial_.data()->cost, graph_.stream());
-}
-
-Optimiser::Trial Optimiser::try_step(double damping, double tolerance) {
-  system_.eliminate(damping);
-  const Step step =
-      system_.back_substitute(solver_->solve(tolerance), &trial_.data()->predicted_gain);
-  const Ordering& ordering = system_.ordering();
-  for (const auto& set : graph_.sets()) {
-    set->try_step(ordering.device_placements() + ordering.first_variable(set.get()), step);
-  }
-  queue_cost(Version::kTrial);
-  return fetch(trial_.data(), graph_.stream());
+Optimiser::Trial Optimiser::try_step(Damping damping, double tolerance) {
+  solver_->solve(damping, tolerance, step_.data());
+  system_.predict_gain(step_.data(), damping, &trial_.data()->predicted_gain);
+  indexed_.try_step(step_.data());
+  indexed_.queue_cost(true, &trial_.data()->cost);
+  return fetch(trial_.data(), indexed_.stream());
 }
 
 }  // namespace tiepoint::graph

@@ -1,12 +1,8 @@
-#include "graph/optimiser.h"
-
 #include <gmock/gmock.h>
+#include <unistd.h>
 
-#include <Eigen/Cholesky>
 #include <limits>
 
-#include "core/random.h"
-#include "graph/sparse_cholesky.h"
 #include "graph/test_factors.h"
 #include "testing/support.h"
 #include "tiepoint/error.h"
@@ -19,308 +15,196 @@ using ::testing::ThrowsMessage;
 using Optimise = DeviceTest;
 TIEPOINT_ON_EACH_DEVICE(Optimise);
 
-Options tight() { return {100, 1e-14, {}}; }
-
-template <class V>
-std::vector<typename V::State> states_of(const Variables<V>& set) {
-  std::vector<typename V::State> states(set.size());
-  set.read(states.data());
-  return states;
-}
-
-/// Fits 3 exp(−x / 2) to exact samples, of which every tenth is off by `outlier`.
-std::pair<Summary, Vec2d> fit_decay(double outlier, Loss loss, const Stream& stream) {
-  std::vector<Vec2d> samples(3001);
-  for (std::size_t i = 0; i < samples.size(); ++i) {
-    const double x = static_cast<double>(i) / 600;
-    samples[i] = {x, 3 * exp(-x / 2) + (i % 10 == 0 ? outlier : 0)};
+/// Exact samples of 3 exp(−x / 2), of which every tenth is off by `outlier`.
+struct DecayFit {
+  explicit DecayFit(double outlier = 0, Loss loss = {}, const Vec2d& start = {1, 1})
+      : curve(graph.add_variable<Curve>(start)) {
+    std::vector<Vec2d> samples(3001);
+    for (std::size_t i = 0; i < samples.size(); ++i) {
+      const double x = static_cast<double>(i) / 600;
+      samples[i] = {x, 3 * exp(-x / 2) + (i % 10 == 0 ? outlier : 0)};
+    }
+    factors = graph.add_factors<Decay>(
+        {Among<Curve>({&curve, 1}, std::vector<Index>(samples.size()))}, samples, {loss});
   }
-  Graph graph(stream);
-  const auto& curve = graph.add_variables<Short>(std::vector{Vec2d{1, 1}});
-  graph.add_factors<Decay>(
-      to_device(samples, stream), loss,
-      Among<Short>{curve, to_device(std::vector<Index>(samples.size()), stream)});
-  const Summary summary = Optimiser(graph).minimise(tight());
-  return {summary, states_of(curve)[0]};
+
+  [[nodiscard]] double error() const { return norm(graph.state(curve) - Vec2d{3, -0.5}); }
+
+  Graph graph;
+  Variable<Curve> curve;
+  std::vector<Factor<Decay>> factors;
+};
+
+TEST_P(Optimise, FitsACurveFromAFarStartByEitherMethod) {
+  for (const Method method : {Method::kLevenbergMarquardt, Method::kGaussNewton}) {
+    DecayFit fit(0, {}, method == Method::kGaussNewton ? Vec2d{2, -0.1} : Vec2d{1, 1});
+    EXPECT_TRUE(fit.graph.solve({.device = GetParam(), .method = method}).converged());
+    EXPECT_LT(fit.error(), 1e-12);
+    EXPECT_TRUE(fit.graph.solve({.device = GetParam(), .method = method}).converged());
+  }
 }
 
-TEST_P(Optimise, FitsACurveFromAFarStart) {
-  const auto [summary, curve] = fit_decay(0, {}, stream());
-  EXPECT_EQ(summary.outcome, Outcome::kConverged);
-  EXPECT_LT(norm(curve - Vec2d{3, -0.5}), 1e-12);
+TEST_P(Optimise, RecomputesAutomaticDerivatives) {
+  DecayFit fit;
+  EXPECT_TRUE(
+      fit.graph.solve({.device = GetParam(), .jacobians = Storage::kRecomputed}).converged());
+  EXPECT_LT(fit.error(), 1e-12);
 }
 
 TEST_P(Optimise, ResistsOutliersUnderARobustLoss) {
-  const auto error = [&](Loss::Kind kind) {
-    return norm(fit_decay(5, {kind, 0.1}, stream()).second - Vec2d{3, -0.5});
+  const auto error = [&](Loss loss) {
+    DecayFit fit(5, loss, {2.9, -0.45});
+    fit.graph.solve({.device = GetParam(), .cost_tolerance = 1e-14});
+    return fit.error();
   };
-  EXPECT_GT(error(Loss::Kind::kSquared), 0.2);
-  EXPECT_LT(error(Loss::Kind::kHuber), 0.02);
-  EXPECT_LT(error(Loss::Kind::kCauchy), 0.0005);
+  EXPECT_GT(error({}), 0.2);
+  EXPECT_LT(error(Loss::huber(0.1)), 0.02);
+  EXPECT_LT(error(Loss::cauchy(0.1)), 0.0005);
+  EXPECT_LT(error(Loss::tukey(0.5)), 1e-8);
 }
 
-TEST_P(Optimise, FailsOnNanAndKeepsTheState) {
-  const auto [summary, curve] = fit_decay(std::numeric_limits<double>::quiet_NaN(), {}, stream());
-  EXPECT_EQ(summary.outcome, Outcome::kFailed);
-  EXPECT_EQ(norm(curve - Vec2d{1, 1}), 0);
+TEST_P(Optimise, GivesEachFactorItsOwnLoss) {
+  DecayFit fit(5, {}, {2.9, -0.45});
+  for (std::size_t i = 0; i < fit.factors.size(); i += 10) {
+    fit.graph.set_loss(fit.factors[i], Loss::tukey(1));
+  }
+  EXPECT_NEAR(fit.graph.solve({.device = GetParam()}).final_cost, 301 / 6.0, 1e-9);
+  EXPECT_LT(fit.error(), 1e-8);
+  EXPECT_NEAR(fit.graph.chi2(fit.factors[10]), 25, 1e-6);
 }
 
 TEST(Loss, SlopeIsTheDerivativeOfTheValue) {
-  for (const auto kind : {Loss::Kind::kSquared, Loss::Kind::kHuber, Loss::Kind::kCauchy}) {
-    const Loss loss{kind, 1.5};
+  for (const Loss loss : {Loss{}, Loss::huber(1.5), Loss::cauchy(1.5), Loss::tukey(1.5)}) {
     EXPECT_EQ(loss.value(0.0), 0);
+    EXPECT_EQ(loss.slope(0.0), 1);
+    EXPECT_FALSE(std::isfinite(loss.value(HUGE_VAL)));
     for (const double s : {0.0, 1.0, 2.25, 40.0}) {
       EXPECT_NEAR(loss.slope(s), (loss.value(s + 1e-6) - loss.value(s - 1e-6)) / 2e-6, 1e-6);
     }
   }
 }
 
-TEST_P(Optimise, AlignsRotationsFromZeroWithAFreeGauge) {
-  constexpr Index kCount = 40;
-  Random random(3);
-  std::vector<Rotation> truth(kCount);
-  for (Rotation& rotation : truth) {
-    rotation = Rotation::exp(Vec3d{random.normal(), random.normal(), random.normal()} * 0.3);
+TEST_P(Optimise, TakesAUsersVariableDataAndLossAsLandmarksOrNot) {
+  for (const Elimination elimination : {Elimination::kNone, Elimination::kLandmarks}) {
+    Graph graph;
+    const auto headings = graph.add_variables<Heading>(std::vector<StateOf<Heading>>(3, {1, 0}));
+    for (const int i : {1, 0}) {
+      graph.add_factor<Compass>({headings[i]}, {60, 80, false});
+      graph.add_factor<Compass>({headings[i]}, {-60, -80, true});
+      graph.add_factor<Compass>({headings[i]}, {80, -60, false},
+                                {.loss = {i == 0 ? 1e-5F : 1e12F}});
+    }
+    EXPECT_TRUE(
+        graph.solve({.device = GetParam(), .cost_tolerance = 1e-15, .elimination = elimination})
+            .converged());
+    EXPECT_NEAR(graph.state(headings[0]).east, 0.6, 1e-6);
+    EXPECT_NEAR(graph.state(headings[1]).east, 2 / sqrt(5), 1e-6);  // Toward the sum of the three.
+    EXPECT_EQ(graph.state(headings[2]).east, 1);
   }
-  std::vector<Index> from;
-  std::vector<Index> to;
-  std::vector<Vec3d> measured;
-  for (Index i = 0; i < 2 * kCount; ++i) {
-    from.push_back(i / 2);
-    to.push_back(i % 2 == 0 ? (i / 2 + 1) % kCount : random.below(kCount));
-    measured.push_back((truth[from[i]] * truth[to[i]].inverse()).log());
+}
+
+TEST_P(Optimise, FailsOnACostThatIsNotFiniteAndKeepsTheState) {
+  for (const double poison : {std::numeric_limits<double>::quiet_NaN(), HUGE_VAL}) {
+    for (const Loss loss : {Loss{}, Loss::tukey(1)}) {
+      DecayFit fit(poison, loss);
+      EXPECT_EQ(fit.graph.solve({.device = GetParam()}).outcome, Outcome::kFailed);
+      EXPECT_EQ(norm(fit.graph.state(fit.curve) - Vec2d{1, 1}), 0);
+    }
   }
-  const auto add_all = [&](Graph& graph, std::vector<FreeMask> free) -> const auto& {
-    const auto& set =
-        graph.add_variables<RotationVariable>(std::vector<Rotation>(kCount), std::move(free));
-    graph.add_factors<RelativeRotation>(to_device(measured, stream()), {},
-                                        Among<RotationVariable>{set, to_device(from, stream())},
-                                        Among<RotationVariable>{set, to_device(to, stream())});
-    return set;
+  // The first whole step overflows.
+  DecayFit fit(0, {}, {1e-4, -8});
+  EXPECT_EQ(fit.graph.solve({.device = GetParam(), .method = Method::kGaussNewton}).outcome,
+            Outcome::kFailed);
+  EXPECT_EQ(norm(fit.graph.state(fit.curve) - Vec2d{1e-4, -8}), 0);
+}
+
+TEST_P(Optimise, ReportsEachIterationAndStopsWhenTold) {
+  DecayFit fit;
+  std::vector<Iteration> seen;
+  SolveOptions options{.device = GetParam(), .on_iteration = [&](const Iteration& iteration) {
+                         seen.push_back(iteration);
+                         return iteration.number < 3;
+                       }};
+  const Summary summary = fit.graph.solve(options);
+  EXPECT_EQ(summary.outcome, Outcome::kStopped);
+  ASSERT_EQ(seen.size(), 3U);
+  EXPECT_LT(seen[2].cost, seen[0].cost);
+  EXPECT_NEAR(fit.graph.cost(), seen[2].cost, 1e-9 * seen[2].cost);
+
+  const double error = fit.error();
+  options.on_iteration = [&](const Iteration& /*iteration*/) {
+    fit.graph.clear();
+    return true;
   };
-  for (const Method method : {Method::kAutomatic, Method::kDense, Method::kIterative}) {
-    Graph graph(stream());
-    const auto& set = add_all(graph, {});
-    EXPECT_LT(Optimiser(graph, method).minimise(tight()).final_cost, 1e-20);
-    const std::vector<Rotation> found = states_of(set);
-    for (Index i = 0; i < kCount; ++i) {
-      EXPECT_LT(norm((found[i] * found[0].inverse() * truth[0] * truth[i].inverse()).log()), 1e-10);
-    }
-  }
-
-  // The sparse and the dense inverse agree, with any mixture of fixed coordinates.
-  std::vector<FreeMask> free(kCount);
-  for (Index i = 0; i < kCount; ++i) free[i] = i % 8;
-  Graph graph(stream());
-  const auto& set = add_all(graph, free);
-  EXPECT_THAT(Optimiser(graph).covariances(set).value(),
-              ::testing::Pointwise(::testing::DoubleNear(1e-10),
-                                   Optimiser(graph, Method::kDense).covariances(set).value()));
+  EXPECT_THAT([&] { fit.graph.solve(options); }, ThrowsMessage<InputError>(HasSubstr("edited")));
+  EXPECT_EQ(fit.error(), error);
+  EXPECT_EQ(fit.graph.solve({.device = GetParam(), .max_iterations = 1}).outcome,
+            Outcome::kOutOfIterations);
 }
 
-std::vector<BlockPair> random_pairs(Index blocks, Index count, Random& random) {
-  std::vector<BlockPair> pairs(count);
-  for (BlockPair& pair : pairs) pair = {random.below(blocks), random.below(blocks)};
-  return pairs;
-}
-
-/// Columns and values, in both blocks.
-std::vector<std::pair<Index, double>> random_row(BlockPair pair, std::span<const Index> starts,
-                                                 Random& random) {
-  std::vector<std::pair<Index, double>> row;
-  for (const Index block : {pair.a, pair.b}) {
-    for (Index i = starts[block]; i < starts[block + 1]; ++i) row.emplace_back(i, random.normal());
-  }
-  return row;
-}
-
-TEST(SparseCholesky, SolvesRandomSystemsWithTheSameBitsAtAnyThreadCount) {
-  for (const auto& [blocks, pair_count] :
-       {std::pair<Index, Index>{1, 0}, {50, 20}, {900, 900}, {300, 900}, {60, 2000}}) {
-    Random random(blocks);
-    std::vector<Index> sizes(blocks);
-    std::vector<Index> starts{0};
-    for (Index& size : sizes) starts.push_back(starts.back() + (size = 1 + random.below(7)));
-    std::vector<BlockPair> pairs = random_pairs(blocks, pair_count, random);
-    for (Index i = 0; i < blocks; ++i) pairs.push_back({i, i});
-    SparseCholesky cholesky(find_supernodes(sizes, pairs).value());
-
-    // The identity, and the square of a random row for each pair of blocks.
-    const auto solve = [&](double diagonal, int threads) {
-      Random entries(1);
-      const std::span<double> values = cholesky.reset();
-      std::vector<double> x(starts.back());
-      const auto add = [&](Index row, Index col, double value) {
-        if (cholesky.stores(row, col)) values[cholesky.locate(row, col)] += value;
-        x[row] += value * sin(col);
-      };
-      for (Index row = 0; row < x.size(); ++row) add(row, row, diagonal);
-      for (const BlockPair pair : pairs) {
-        const auto slopes = random_row(pair, starts, entries);
-        for (const auto& [row, left] : slopes) {
-          for (const auto& [col, right] : slopes) add(row, col, left * right);
-        }
-      }
-      with_threads(threads, [&] { cholesky.factorise(); });
-      cholesky.solve(x);
-      return x;
-    };
-    const std::vector<double> x = solve(1, 0);
-    for (Index i = 0; i < x.size(); ++i) ASSERT_NEAR(x[i], sin(i), 1e-11) << blocks << " blocks";
-    EXPECT_EQ(x, solve(1, 1));
-    EXPECT_FALSE(std::isfinite(solve(-1e6, 0)[0]));
-  }
-}
-
-TEST(SparseCholesky, DeclinesAPatternThatFillsIn) {
-  constexpr Index kBlocks = 6000;
-  Random random(1);
-  EXPECT_FALSE(
-      find_supernodes(std::vector<Index>(kBlocks, 6), random_pairs(kBlocks, 4 * kBlocks, random)));
-}
-
-/// A random linear problem, as a graph and as a dense matrix. It has three batches on the same
-/// landmarks, in no order; factors that name a variable twice; fixed variables and coordinates; and
-/// in each set a last variable without factors.
-class LinearProblem {
- public:
-  static constexpr Index kLongs = 6;
-  static constexpr Index kShorts = 14;
-  static constexpr Index kMarks = 40;
-  static constexpr Index kFactors = 500;  // In a batch.
-
-  explicit LinearProblem(const Stream& stream)
-      : graph(stream),
-        longs(add<Long>(kLongs)),
-        marks(add<Mark>(kMarks)),
-        shorts(add<Short>(kShorts)) {
-    add_batch<Mark>(marks);
-    add_batch<Long, Mark>(longs, marks);
-    add_batch<Short, Short, Mark>(shorts, shorts, marks);
-  }
-
-  [[nodiscard]] std::vector<double> coordinates() const {
-    std::vector<double> all;
-    const auto append = [&](const auto& set) {
-      for (const auto& state : states_of(set)) {
-        all.insert(all.end(), std::begin(state.entries), std::end(state.entries));
-      }
-    };
-    append(longs);
-    append(marks);
-    append(shorts);
-    return all;
-  }
-
-  static constexpr Index kColumns = 9 * kLongs + 2 * kMarks + 2 * kShorts;
-  Eigen::MatrixXd jacobian = Eigen::MatrixXd::Zero(3 * kFactors, kColumns);
-  Eigen::VectorXd targets = Eigen::VectorXd::Zero(3 * kFactors);
+TEST_P(Optimise, AcceptsAGraphWithNothingToMove) {
   Graph graph;
-  const Variables<Long>& longs;
-  const Variables<Mark>& marks;
-  const Variables<Short>& shorts;
-
- private:
-  template <class V>
-  const Variables<V>& add(Index count) {
-    std::vector<FreeMask> free(count, kAllFree);
-    free[1] = 0;
-    free[2] = ~FreeMask{1};
-    return graph.add_variables<V>(std::vector<typename V::State>(count), free);
+  EXPECT_TRUE(graph.solve({.device = GetParam()}).converged());
+  DecayFit fit;
+  fit.graph.fix(fit.curve);
+  for (const Solver solver : {Solver::kDense, Solver::kSparse, Solver::kConjugateGradients}) {
+    const Summary summary = fit.graph.solve({.device = GetParam(), .solver = solver});
+    EXPECT_TRUE(summary.converged());
+    EXPECT_EQ(summary.final_cost, summary.initial_cost);
   }
+}
 
-  template <class... Vs>
-  void add_batch(const Variables<Vs>&... sets) {
-    const auto first_row = static_cast<Index>(graph.batches().size()) * kFactors;
-    Random random(first_row);
-    std::vector<typename Linear<Vs...>::Data> data(kFactors);
-    for (Index i = 0; i < kFactors; ++i) {
-      for (double& entry : data[i].entries) entry = random.normal();
-      targets[first_row + i] = data[i][Linear<Vs...>::kCount];
-    }
-    int first_entry = 0;
-    const auto choose = [&](const VariableSet& set) {
-      const Index first_column =
-          &set == &longs ? 0 : 9 * kLongs + (&set == &marks ? 0 : 2 * kMarks);
-      std::vector<Index> indices(kFactors);
-      for (Index i = 0; i < kFactors; ++i) {
-        indices[i] = random.below(set.size() - 1);
-        for (int k = 0; k < set.dimension(); ++k) {
-          if (!is_free(set.free()[indices[i]], k)) continue;
-          jacobian(first_row + i, first_column + indices[i] * set.dimension() + k) +=
-              data[i][first_entry + k];
-        }
-      }
-      first_entry += set.dimension();
-      return to_device(indices, graph.stream());
-    };
-    std::apply(
-        [&](auto&&... among) {
-          graph.add_factors<Linear<Vs...>>(to_device(data, graph.stream()), {},
-                                           std::move(among)...);
-        },
-        std::tuple{Among<Vs>{sets, choose(sets)}...});
+/// Its derivative by b has the wrong sign.
+struct Mistaken : Decay {
+  static Linearization<double, 1, 2> linearize(const Vec2d& sample, const Vec2d& curve) {
+    const double power = exp(curve[1] * sample[0]);
+    return {residual(sample, curve), {power, -curve[0] * sample[0] * power}};
   }
 };
 
-void expect_covariances(const std::vector<double>& found, const Eigen::MatrixXd& inverse,
-                        Index first, Index dimension) {
-  for (Index i = 0; i < found.size(); ++i) {
-    const Index corner = first + i / (dimension * dimension) * dimension;
-    EXPECT_NEAR(found[i], inverse(corner + i / dimension % dimension, corner + i % dimension),
-                1e-7);
-  }
+TEST(OwnDerivatives, AMistakeIsFoundByTheCheckerAndStallsTheSearch) {
+  Graph graph;
+  const auto curve = graph.add_variable<Curve>({3, 0.5});
+  Factor<Mistaken> last;
+  for (const double x : {0.0, 1.0, 2.0})
+    last = graph.add_factor<Mistaken>({curve}, {x, 3 * exp(-x)});
+  const JacobianCheck check = graph.check_jacobian(last);
+  EXPECT_NEAR(check.error, 2, 1e-12);
+  EXPECT_EQ(check.column, 1);
+  EXPECT_NEAR(check.automatic, 6 * exp(1), 1e-12);
+  EXPECT_EQ(graph.solve().outcome, Outcome::kStalled);
 }
 
-TEST_P(Optimise, AgreesWithADenseSolveOfTheWholeSystem) {
-  for (const Method method : {Method::kDense, Method::kIterative}) {
-    LinearProblem problem(stream());
-    Eigen::MatrixXd hessian = problem.jacobian.transpose().lazyProduct(problem.jacobian);
-    const Eigen::VectorXd is_idle = (hessian.diagonal().array() == 0).cast<double>();
-    hessian.diagonal() += is_idle;
-    Eigen::MatrixXd inverse =
-        hessian.llt().solve(Eigen::MatrixXd::Identity(hessian.rows(), hessian.cols()));
-    inverse.diagonal() -= is_idle;
-    const Eigen::VectorXd expected = inverse * (problem.jacobian.transpose() * problem.targets);
-
-    Optimiser optimiser(problem.graph, method);
-    const Summary summary = optimiser.minimise(tight());
-    EXPECT_EQ(summary.outcome, Outcome::kConverged);
-    EXPECT_LE(summary.iterations, method == Method::kDense ? 4 : 8);
-    EXPECT_NEAR(summary.final_cost,
-                (problem.jacobian * expected - problem.targets).squaredNorm() / 2, 1e-9);
-    const std::vector<double> found = problem.coordinates();
-    for (Index i = 0; i < found.size(); ++i) {
-      EXPECT_NEAR(found[i], expected[i], is_idle[i] == 1 ? 0 : 1e-7) << i;
-    }
-    expect_covariances(optimiser.covariances(problem.longs).value(), inverse, 0, 9);
-    expect_covariances(optimiser.covariances(problem.shorts).value(), inverse,
-                       LinearProblem::kColumns - 2 * LinearProblem::kShorts, 2);
-  }
-}
-
-TEST_P(Optimise, AcceptsAnEmptyGraph) {
-  Graph graph(stream());
-  const Summary summary = Optimiser(graph).minimise();
-  EXPECT_EQ(summary.outcome, Outcome::kConverged);
-  EXPECT_EQ(summary.final_cost, 0);
-}
-
-TEST_P(Optimise, SaysWhatIsWrongWithAGraph) {
-  Graph graph(stream());
-  Graph other(stream());
-  const auto& curves = graph.add_variables<Short>(std::vector<Vec2d>(2));
-  const auto adding = [&](Graph& to, const std::vector<Index>& indices, Loss loss) {
-    return [&, indices, loss] {
-      to.add_factors<Decay>(to_device(std::vector<Vec2d>(2), stream()), loss,
-                            Among<Short>{curves, to_device(indices, stream())});
-    };
+TEST_P(Optimise, SaysWhatIsWrongWithTheOptions) {
+  DecayFit fit;
+  const auto says = [&](SolveOptions options, const char* text) {
+    EXPECT_THAT([&] { fit.graph.solve(options); }, ThrowsMessage<Error>(HasSubstr(text)));
   };
-  const auto says = [](const char* text) { return ThrowsMessage<InputError>(HasSubstr(text)); };
-  EXPECT_THAT(adding(graph, {0, 7}, {}), says("of factor 1 has index 7"));
-  EXPECT_THAT(adding(graph, {0}, {}), says("give one each"));
-  EXPECT_THAT(adding(graph, {0, 1}, {Loss::Kind::kHuber, -1}), says("scale"));
-  EXPECT_THAT(adding(other, {0, 1}, {}), says("another graph"));
+  says({.max_iterations = -1}, "max_iterations");
+  says({.cost_tolerance = NAN}, "cost_tolerance");
+  says({.solver = Solver::kDense, .jacobians = Storage::kRecomputed}, "direct solve");
+  says({.device = "tpu"}, "tpu");
+  fit.graph.add_factor<Mistaken>({fit.curve});
+  if (stream().is_cuda()) says({.device = "cuda"}, "TIEPOINT_GPU_FACTOR");
+}
+
+TEST_P(Optimise, ReachesJacobiansPastTwoToTheThirtyOneEntries) {
+#ifdef __SANITIZE_ADDRESS__
+  GTEST_SKIP() << "too slow under sanitizers";
+#endif
+  if (sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGE_SIZE) < 12e9) GTEST_SKIP() << "needs 12 GB";
+  // The factors of the second variable have all their rows past that offset.
+  constexpr std::size_t kBefore = (std::size_t{1} << 31U) / (Tall::kResiduals * 8) + 1;
+  std::vector<Index> chosen(kBefore);
+  chosen.resize(kBefore + 1000, 1);
+  std::vector<Tall::Data> targets(kBefore, {2});
+  targets.resize(chosen.size(), {-4});
+  Graph graph;
+  const auto both = graph.add_variables<VectorVariable<7>>(std::vector<Vector<double, 7>>(2));
+  graph.add_factors<Tall>({Among(both, chosen)}, targets);
+  graph.solve({.device = GetParam(), .max_iterations = 1, .jacobians = Storage::kBfloat16});
+  EXPECT_NEAR(graph.state(both[0])[6], 2, 1e-3);
+  EXPECT_NEAR(graph.state(both[1])[6], -4, 1e-3);
 }
 
 }  // namespace

@@ -1,30 +1,36 @@
-// Which rows of the reduced system belong to which kept variable.
+// Where each variable stands in a step, and in the matrix of a direct solve.
 #pragma once
 
 #include <span>
-#include <unordered_map>
 #include <vector>
 
-#include "graph/graph.h"
+#include "graph/batch_index.h"
 
 namespace tiepoint::graph {
 
-/// Kept variables are numbered through all sets, in the order in which those were added. A fixed
-/// coordinate has no row, nor has a variable without factors.
-class Ordering {
- public:
-  explicit Ordering(const Graph& graph);
+/// A step has every coordinate of the kept sets, in their order, and then three for each landmark.
+/// Kept variables are numbered through all sets. A fixed coordinate has no row, nor has a variable
+/// without factors.
+struct Ordering {
+  Ordering(const Problem& problem, std::span<const BatchIndex> indices,
+           std::optional<std::size_t> landmarks);
 
-  [[nodiscard]] Index rows() const { return rows_; }
-  [[nodiscard]] Index first_variable(const VariableSet* set) const { return firsts_.at(set); }
-  [[nodiscard]] std::span<const Placement> placements() const { return placements_; }
-  [[nodiscard]] const Placement* device_placements() const { return device_placements_.data(); }
+  [[nodiscard]] std::size_t coordinates() const {
+    return kept_coordinates + 3 * std::size_t{landmark_count};
+  }
 
- private:
-  Index rows_ = 0;
-  std::unordered_map<const VariableSet*, Index> firsts_;
-  std::vector<Placement> placements_;
-  Buffer<Placement> device_placements_;
+  Index rows = 0;
+  Index kept_coordinates = 0;
+  Index landmark_count = 0;
+  int widest = 1;  ///< The most coordinates of a kept variable.
+
+  // Of each set.
+  std::vector<Index> first_variables;
+  std::vector<Index> first_coordinates;
+
+  std::vector<Placement> placements;
+  Buffer<Placement> device_placements;
+  std::vector<Index> coordinate_of_row;
 };
 
 }  // namespace tiepoint::graph

@@ -1,6 +1,8 @@
 #include "graph/sparse_cholesky.h"
 
 #include <algorithm>
+#include <numeric>
+#include <utility>
 
 #include "tiepoint/detail/cpu_launch.h"
 #include "tiepoint/detail/lanes.h"
@@ -147,6 +149,16 @@ struct FactoriseRows {
   }
 };
 
+/// A column of the factor: its entries from the diagonal down, and their rows.
+std::pair<std::span<const double>, const Index*> column_of(const Supernodes& shape,
+                                                           std::span<const double> values,
+                                                           Index column) {
+  const Supernode& node = shape.nodes[shape.node_of_column[column]];
+  const std::size_t own = column - node.first_column;
+  return {values.subspan(node.first_value + own * node.rows + own, node.rows - own),
+          &shape.rows[node.first_row + own]};
+}
+
 }  // namespace
 
 SparseCholesky::SparseCholesky(Supernodes shape) : shape_(std::move(shape)) {
@@ -219,9 +231,10 @@ void SparseCholesky::factorise() {
 void SparseCholesky::factorise_panel(Index index, bool has_threads) {
   const Supernode& node = shape_.nodes[index];
   const auto run = [&](Slice slice, Index step, std::span<const Update> updates, bool finishes) {
-    detail::launch_cpu(divide_up(slice.end - slice.first, step),
-                       FactoriseRows{shape_.nodes.data(), shape_.rows.data(), values_.data(), index,
-                                     slice, step, updates, finishes});
+    tiepoint::detail::launch_cpu(
+        divide_up(slice.end - slice.first, step),
+        FactoriseRows{shape_.nodes.data(), shape_.rows.data(), values_.data(), index, slice, step,
+                      updates, finishes});
   };
   // Near the root, there are too few panels for the threads, and those hold most of the work.
   double work = 0;
@@ -239,31 +252,48 @@ void SparseCholesky::factorise_panel(Index index, bool has_threads) {
   run({node.columns, node.rows}, kStep, {}, true);
 }
 
+void SparseCholesky::substitute_forward(Index column, std::span<double> x) const {
+  const auto [entries, rows] = column_of(shape_, values_, column);
+  const double solved = x[column] /= entries[0];
+  for (std::size_t i = 1; i < entries.size(); ++i) x[rows[i]] -= entries[i] * solved;
+}
+
 void SparseCholesky::solve(std::span<double> vector) const {
   std::vector<double> x(vector.size());
   for (std::size_t i = 0; i < x.size(); ++i) x[shape_.position[i]] = vector[i];
-  // Calls `body(the column's row, its entries from the diagonal down, their rows)`.
-  const auto visit = [&](Index column, auto body) {
-    const Supernode& node = shape_.nodes[shape_.node_of_column[column]];
-    const std::size_t own = column - node.first_column;
-    body(x[column], std::span(&values_[node.first_value + own * node.rows + own], node.rows - own),
-         &shape_.rows[node.first_row + own]);
-  };
   const auto size = static_cast<Index>(x.size());
-  for (Index column = 0; column < size; ++column) {
-    visit(column, [&](double& own, std::span<const double> entries, const Index* rows) {
-      const double solved = own /= entries[0];
-      for (std::size_t i = 1; i < entries.size(); ++i) x[rows[i]] -= entries[i] * solved;
-    });
-  }
+  for (Index column = 0; column < size; ++column) substitute_forward(column, x);
   for (Index column = size; column-- > 0;) {
-    visit(column, [&](double& own, std::span<const double> entries, const Index* rows) {
-      double known = 0;
-      for (std::size_t i = entries.size(); --i > 0;) known += entries[i] * x[rows[i]];
-      own = (own - known) / entries[0];
-    });
+    const auto [entries, rows] = column_of(shape_, values_, column);
+    double known = 0;
+    for (std::size_t i = entries.size(); --i > 0;) known += entries[i] * x[rows[i]];
+    x[column] = (x[column] - known) / entries[0];
   }
   for (std::size_t i = 0; i < x.size(); ++i) vector[i] = x[shape_.position[i]];
+}
+
+std::vector<double> SparseCholesky::inverse_block(Index first_row, Index count,
+                                                  std::span<double> scratch) const {
+  // The block is YᵀY, where Y = L⁻¹ [its unit vectors] is zero but on the path to the root.
+  std::vector<Index> path{shape_.position[first_row]};
+  while (column_of(shape_, values_, path.back()).first.size() > 1) {
+    path.push_back(column_of(shape_, values_, path.back()).second[1]);
+  }
+  std::vector<std::vector<double>> y(count);
+  for (Index i = 0; i < count; ++i) {
+    scratch[shape_.position[first_row + i]] = 1;
+    for (const Index column : path) {
+      substitute_forward(column, scratch);
+      y[i].push_back(std::exchange(scratch[column], 0));
+    }
+  }
+  std::vector<double> block;
+  for (const auto& left : y) {
+    for (const auto& right : y) {
+      block.push_back(std::inner_product(left.begin(), left.end(), right.begin(), 0.0));
+    }
+  }
+  return block;
 }
 
 }  // namespace tiepoint::graph

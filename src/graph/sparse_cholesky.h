@@ -40,7 +40,13 @@ class SparseCholesky {
   /// definite.
   void solve(std::span<double> vector) const;
 
+  /// The `count` × `count` block of the inverse that starts at a row; those rows are one block.
+  /// `scratch` has a zero for each row, before and after.
+  [[nodiscard]] std::vector<double> inverse_block(Index first_row, Index count,
+                                                  std::span<double> scratch) const;
+
  private:
+  void substitute_forward(Index column, std::span<double> x) const;
   void list_updates();
   void schedule();
   void factorise_panel(Index index, bool has_threads);

@@ -2,138 +2,134 @@
 
 #include "graph/linear_solver.h"
 #include "graph/sparse_cholesky.h"
+#include "tiepoint/detail/threads.h"
 
 namespace tiepoint::graph {
 namespace {
 
 /// An array of the stream's device, as the host can read it.
-template <class T>
-std::span<const T> on_host(const T* first, std::size_t count, std::vector<T>& room,
-                           const Stream& stream) {
-  if (!stream.is_cuda()) return {first, count};
-  room = to_host(std::span(first, count), stream);
+std::span<const double> on_host(std::span<const double> values, std::vector<double>& room,
+                                const Stream& stream) {
+  if (!stream.is_cuda()) return values;
+  room = to_host(values, stream);
   return room;
 }
 
-/// Where the Hessian has entries, on the host.
-class Pattern {
- public:
-  explicit Pattern(SchurSystem& system) : view_(system.view().hessian) {
-    const auto starts =
-        on_host(view_.row_starts, system.ordering().rows() + 1, starts_, system.stream());
-    view_.row_starts = starts.data();
-    view_.keys = on_host(view_.keys, starts.back(), keys_, system.stream()).data();
-  }
-
-  /// Calls `body(entry, column)`, but not for the right-hand side.
-  template <class Body>
-  void for_each_entry(Index row, Body body) const {
-    for (Index i = view_.row_starts[row]; i + 1 < end(row); ++i) body(i, view_.col(i));
-  }
-  [[nodiscard]] Index end(Index row) const { return view_.row_starts[row + 1]; }
-
- private:
-  HessianView view_;
-  std::vector<Index> starts_;
-  std::vector<Key> keys_;
-};
-
-std::optional<Supernodes> analyse(const Pattern& pattern, const Ordering& ordering) {
+std::optional<Supernodes> analyse(std::span<const Block> blocks, const Ordering& ordering) {
   std::vector<Index> block_rows;
-  std::vector<Index> block_of_row;
+  std::vector<Index> block_of_variable;
+  for (const Placement& variable : ordering.placements) {
+    block_of_variable.push_back(static_cast<Index>(block_rows.size()));
+    if (variable.rows > 0) block_rows.push_back(variable.rows);
+  }
   std::vector<BlockPair> pairs;
-  for (const Placement& variable : ordering.placements()) {
-    if (variable.rows == 0) continue;
-    const auto block = static_cast<Index>(block_rows.size());
-    pattern.for_each_entry(variable.first_row, [&](Index /*entry*/, Index col) {
-      if (col >= variable.first_row || (col > 0 && block_of_row[col - 1] == block_of_row[col])) {
-        return;
-      }
-      pairs.push_back({block, block_of_row[col]});
-    });
-    block_rows.push_back(variable.rows);
-    block_of_row.resize(block_of_row.size() + variable.rows, block);
+  for (const Block& block : blocks) {
+    if (block.row_variable == block.col_variable) continue;
+    pairs.push_back({block_of_variable[block.row_variable], block_of_variable[block.col_variable]});
   }
   return find_supernodes(block_rows, pairs);
 }
 
 class SparseSolver final : public LinearSolver {
  public:
-  SparseSolver(SchurSystem& system, const Pattern& pattern, Supernodes shape)
-      : system_(system),
-        cholesky_(std::move(shape)),
-        solution_(system.ordering().rows(), system.stream()) {
-    // By columns, which the pattern's symmetry allows, so that the values are written in order.
-    for (Index col = 0; col < solution_.size(); ++col) {
-      pattern.for_each_entry(col, [&](Index entry, Index row) {
-        if (!cholesky_.stores(row, col)) return;
-        (row == col ? diagonal_ : others_).push_back({entry, cholesky_.locate(row, col)});
-      });
-      descents_.push_back(pattern.end(col) - 1);
-    }
+  SparseSolver(NormalEquations& system, Supernodes shape)
+      : system_(system), ordering_(system.ordering()), cholesky_(std::move(shape)) {
+    for (const Block& block : system.hessian().blocks()) list_moves(block);
   }
 
-  const double* solve(double /*tolerance*/) override {
-    std::vector<double> step = factorise();
-    cholesky_.solve(step);
-    copy(step, solution_.data(), system_.stream());
-    return solution_.data();
+  void linearize() override { system_.linearize(false); }
+
+  void solve(Damping damping, double /*tolerance*/, double* step) override {
+    factorise(damping);
+    std::vector<double> room;
+    const auto descent =
+        on_host({system_.hessian().descent(), ordering_.kept_coordinates}, room, system_.stream());
+    std::vector<double> rows(ordering_.rows);
+    for (Index row = 0; row < rows.size(); ++row)
+      rows[row] = descent[ordering_.coordinate_of_row[row]];
+    cholesky_.solve(rows);
+    std::vector<double> spread(descent.size());
+    for (Index row = 0; row < rows.size(); ++row)
+      spread[ordering_.coordinate_of_row[row]] = rows[row];
+    copy(spread, step, system_.stream());
   }
 
-  DiagonalBlocks inverse_blocks(std::span<const Placement> blocks) override {
-    std::vector<double> column = factorise();
-    DiagonalBlocks result;
-    for (const Placement& block : blocks) {
-      const auto own = std::span(column).subspan(block.first_row, block.rows);
-      for (double& entry : own) {
-        std::ranges::fill(column, 0);
-        entry = 1;
-        cholesky_.solve(column);
-        result.insert(result.end(), own.begin(), own.end());
+  DiagonalBlocks inverse_blocks(Damping damping, std::span<const Placement> variables) override {
+    factorise(damping);
+    std::vector<std::vector<double>> blocks(variables.size());
+    parallel_ranges(blocks.size(), 64, [&](std::size_t begin, std::size_t end) {
+      std::vector<double> scratch(ordering_.rows);
+      for (std::size_t i = begin; i < end; ++i) {
+        if (variables[i].rows == 0) continue;
+        blocks[i] = cholesky_.inverse_block(variables[i].first_row, variables[i].rows, scratch);
       }
-    }
+    });
+    DiagonalBlocks result;
+    for (const auto& block : blocks) result.insert(result.end(), block.begin(), block.end());
     return result;
   }
 
  private:
-  /// From an entry of the Hessian to a value of the factor.
+  /// From a line of a block of the Hessian to consecutive values of a column of the factor.
   struct Move {
-    Index from;
+    std::size_t from;
     std::size_t to;
+    FreeMask free;  ///< Of the line's entries, from the first on.
+    Index stride;
+    Index diagonal;  ///< The coordinate on whose diagonal entry it starts, or kNoIndex.
   };
 
-  /// Returns the right-hand side.
-  std::vector<double> factorise() {
-    const SchurView view = system_.view();
-    std::vector<double> room;
-    const auto entries = on_host<double>(
-        view.hessian.values, descents_.empty() ? 0 : descents_.back() + 1, room, system_.stream());
-    const std::span<double> values = cholesky_.reset();
-    for (const auto [from, to] : others_) values[to] = entries[from];
-    for (const auto [from, to] : diagonal_) {
-      values[to] = LandmarkBlock::damp(entries[from], view.damping);
+  void list_moves(const Block& block) {
+    Placement down = ordering_.placements[block.row_variable];
+    Placement across = ordering_.placements[block.col_variable];
+    std::uint16_t row_stride = across.dimension;
+    std::uint16_t col_stride = 1;
+    if (!cholesky_.stores(down.first_row, across.first_row)) {
+      std::swap(down, across);
+      std::swap(row_stride, col_stride);
     }
-    cholesky_.factorise();
-    std::vector<double> descent(descents_.size());
-    std::ranges::transform(descents_, descent.begin(), [&](Index from) { return entries[from]; });
-    return descent;
+    const bool is_own = block.row_variable == block.col_variable;
+    Index col = across.first_row;
+    for (int j = 0; j < across.dimension; ++j) {
+      if (!is_free(across.free, j)) continue;
+      const int skipped = is_own ? j : 0;
+      moves_.push_back({block.first_value + skipped * row_stride + j * col_stride,
+                        cholesky_.locate(is_own ? col : down.first_row, col), down.free >> skipped,
+                        row_stride, is_own ? across.first_coordinate + j : kNoIndex});
+      ++col;
+    }
   }
 
-  SchurSystem& system_;
+  void factorise(Damping damping) {
+    std::vector<double> room;
+    const auto entries = on_host(system_.hessian().values(), room, system_.stream());
+    std::vector<double> more_room;
+    const auto scales = on_host({system_.hessian().scales(), ordering_.kept_coordinates}, more_room,
+                                system_.stream());
+    const std::span<double> values = cholesky_.reset();
+    for (const Move& move : moves_) {
+      std::size_t from = move.from;
+      std::size_t to = move.to;
+      for (FreeMask left = move.free; left != 0; left >>= 1U, from += move.stride) {
+        if ((left & 1U) != 0) values[to++] = entries[from];
+      }
+      if (move.diagonal != kNoIndex) values[move.to] += damping.added(scales[move.diagonal]);
+    }
+    cholesky_.factorise();
+  }
+
+  NormalEquations& system_;
+  const Ordering& ordering_;
   SparseCholesky cholesky_;
-  std::vector<Move> diagonal_;
-  std::vector<Move> others_;
-  std::vector<Index> descents_;  // Each row's entry of the right-hand side.
-  Buffer<double> solution_;
+  std::vector<Move> moves_;
 };
 
 }  // namespace
 
-std::unique_ptr<LinearSolver> make_sparse_solver(SchurSystem& system) {
-  const Pattern pattern(system);
-  std::optional<Supernodes> shape = analyse(pattern, system.ordering());
+std::unique_ptr<LinearSolver> make_sparse_solver(NormalEquations& system) {
+  std::optional<Supernodes> shape = analyse(system.hessian().blocks(), system.ordering());
   if (!shape) return nullptr;
-  return std::make_unique<SparseSolver>(system, pattern, std::move(*shape));
+  return std::make_unique<SparseSolver>(system, std::move(*shape));
 }
 
 }  // namespace tiepoint::graph

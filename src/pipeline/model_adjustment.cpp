@@ -1,6 +1,5 @@
 #include "tiepoint/model_adjustment.h"
 
-#include "core/fail.h"
 #include "io/model_check.h"
 #include "pipeline/solve_run.h"
 #include "tiepoint/detail/threads.h"
@@ -8,26 +7,6 @@
 
 namespace tiepoint {
 namespace {
-
-/// The simplest model that adjust_bundle() takes and of which each image's is a special case: the
-/// same parameters, and then zeros.
-CameraModel common_model(const Model& model) {
-  CameraModel common = CameraModel::kSimpleRadial;
-  for (const PosedImage& image : model.images) {
-    const PosedImage& first = model.images.front();
-    const CameraModel own = model.cameras[image.camera].model;
-    if (own > CameraModel::kOpenCv) fail("{} cameras cannot be adjusted", name_of(own));
-    if (focal_count(own) != focal_count(model.cameras[first.camera].model)) {
-      fail(
-          "the cameras of {} and {} cannot be adjusted together, as one has two focal lengths: "
-          "convert all to PINHOLE or OPENCV",
-          first.name, image.name);
-    }
-    if (focal_count(own) == 2) common = CameraModel::kOpenCv;
-    if (own == CameraModel::kRadial) common = own;
-  }
-  return common;
-}
 
 std::vector<BundleObservation> list_observations(const Model& model) {
   std::vector<BundleObservation> observations(model.observations.size());
@@ -57,12 +36,9 @@ OptimizeSummary adjust(Model& model, const AdjustOptions& options) {
                              .max_iterations = options.max_iterations,
                              .loss_scale = options.loss_scale});
   check_model(model, "cannot adjust the model");
-  const CameraModel common = common_model(model);
-  std::vector<Camera> cameras = model.cameras;
   std::vector<CameraFreedom> freedom;
-  freedom.reserve(cameras.size());
-  for (Camera& camera : cameras)
-    freedom.push_back(freedom_of(std::exchange(camera.model, common), options));
+  freedom.reserve(model.cameras.size());
+  for (const Camera& camera : model.cameras) freedom.push_back(freedom_of(camera.model, options));
   std::vector<Pose> poses;
   std::vector<std::uint32_t> camera_of_view;
   for (const PosedImage& image : model.images) {
@@ -76,12 +52,9 @@ OptimizeSummary adjust(Model& model, const AdjustOptions& options) {
   OptimizeSummary summary =
       run.solve_bundle(observations.size(), [&](const BundleOptions& fit, const Stream& stream) {
         return adjust_bundle(
-            {cameras, freedom, poses, camera_of_view, is_fixed, model.points, observations}, fit,
-            stream);
+            {model.cameras, freedom, poses, camera_of_view, is_fixed, model.points, observations},
+            fit, stream);
       });
-  for (std::size_t i = 0; i < cameras.size(); ++i) {
-    model.cameras[i].parameters = cameras[i].parameters;
-  }
   for (std::size_t i = 0; options.refine_poses && i < poses.size(); ++i) {
     model.images[i].cam_from_world = poses[i];
   }

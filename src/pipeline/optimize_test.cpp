@@ -83,8 +83,8 @@ TEST_P(Optimize, RecoversEveryCameraModelAndKeepsItsKind) {
   const Camera full{CameraModel::kOpenCv, 640, 480, {550, 560, 324, 244, 0.05, -0.02, 0.01, 0.02}};
   const ScratchFolder scratch;
   const auto& folder = scratch.path();
-  for (const auto& truth :
-       {std::array{simple, one_term}, std::array{two_terms, one_term}, std::array{pinhole, full}}) {
+  for (const auto& truth : {std::array{simple, one_term}, std::array{two_terms, one_term},
+                            std::array{pinhole, full}, std::array{simple, pinhole}}) {
     write_model(make_model(truth[0], truth[1]), folder);
     EXPECT_LT(optimize(folder, folder, {.device = GetParam()}).final_cost, 1e-6);
     const Model found = read_model(folder);
@@ -96,8 +96,6 @@ TEST_P(Optimize, RecoversEveryCameraModelAndKeepsItsKind) {
       }
     }
   }
-  write_model(make_model(simple, pinhole), folder);
-  EXPECT_THROW(optimize(folder, folder), InputError);
 }
 
 }  // namespace

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "factors/bundle_adjustment.h"
-#include "graph/optimiser.h"
+#include "tiepoint/graph/solve.h"
 #include "tiepoint/optimize.h"
 
 namespace tiepoint {

@@ -1,0 +1,15 @@
+#include "graph/library_kernels.h"
+#include "tiepoint/graph.cuh"
+#include "tiepoint/graph/pose_factors.h"
+
+namespace graph = tiepoint::graph;
+
+#define TIEPOINT_GROUP_KERNELS(V)                  \
+  TIEPOINT_LIBRARY_FACTOR(graph::Prior<graph::V>); \
+  TIEPOINT_LIBRARY_FACTOR(graph::Relative<graph::V>)
+
+TIEPOINT_GROUP_KERNELS(Rotation2Variable);
+TIEPOINT_GROUP_KERNELS(Pose2Variable);
+TIEPOINT_GROUP_KERNELS(Rotation3Variable);
+TIEPOINT_GROUP_KERNELS(Pose3Variable);
+TIEPOINT_GROUP_KERNELS(Similarity3Variable);
