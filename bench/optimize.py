@@ -77,6 +77,10 @@ def time_ceres(file: Path, kind: str, goal: float, threads: int, repeats: int) -
     return min([seconds, *(once(fastest) for _ in range(repeats - 1))])
 
 
+def report(name: str, ours: float, theirs: float) -> None:
+    print(f"{name:30} {ours:7.3f} s, Ceres {theirs:7.3f} s: {theirs / ours:5.1f} times", flush=True)
+
+
 def write_as_bal(folder: Path, file: Path) -> None:
     """BAL's cameras look along -z, with y up."""
     cam_from_world, cameras, points, view, point, pixels = arrays_of(folder)
@@ -108,9 +112,7 @@ def race_on_plaza(scratch: Path, threads: int, repeats: int) -> float:
         repeats,
     )
     ours, theirs = time_tiepoint(folder, scratch / "best", *race), time_ceres(file, "bal", *race)
-    print(
-        f"{'plaza of 200 cameras':30} {ours:7.3f} s, Ceres {theirs:7.3f} s: {theirs / ours:5.1f} times"
-    )
+    report("plaza of 200 cameras", ours, theirs)
     return theirs / ours
 
 
@@ -140,7 +142,7 @@ def main() -> int:
             ours = time_tiepoint(file, out, *race)
             optimize(file, out, 0, options.threads)  # Gives Ceres vertices where the file has none.
             theirs = time_ceres(out, kind, *race)
-            print(f"{name:30} {ours:7.3f} s, Ceres {theirs:7.3f} s: {theirs / ours:5.1f} times")
+            report(name, ours, theirs)
             if math.isfinite(theirs):
                 ratios[kind].append(theirs / ours)
         ratios["bal"].append(race_on_plaza(Path(scratch), options.threads, options.repeats))

@@ -298,7 +298,7 @@ class Graph:
         elimination: str = "auto",
         jacobians: str = "auto",
         jacobi_scaling: bool = True,
-        first_damping: float = 1e-5,
+        first_damping: float = 1e-3,
         on_iteration: Callable[[Iteration], bool | None] | None = None,
     ) -> Summary:
         """Minimises the cost. If `on_iteration` returns False, the search stops.

@@ -30,8 +30,7 @@ def rows_of(name: str, values: ArrayLike, shape: tuple[int, ...], count: int | N
     if (
         array.shape[1:] != shape
         or not array.ndim
-        or (count not in (None, len(array))
-        and len(array) != 1)
+        or (count not in (None, len(array)) and len(array) != 1)
     ):
         expected = ("N" if count is None else count, *shape)
         raise InputError(f"{name}: expected shape {expected}, got {np.shape(values)}")

@@ -96,6 +96,7 @@ class BundleProblem {
         problem_, {points_, true, graph::Solver::kAutomatic, graph::Storage::kFloat32});
     const graph::Summary found = optimiser.minimise({.max_iterations = options_.max_iterations,
                                                      .cost_tolerance = options_.cost_tolerance,
+                                                     .first_damping = 1e-5,
                                                      .on_iteration = [&](const graph::Iteration&) {
                                                        if (options_.on_iteration)
                                                          options_.on_iteration();

@@ -145,6 +145,7 @@ TEST_P(LinearGraph, EveryWayOfSolvingFindsTheSolutionWithTheSameBitsAtAnyThreadC
         std::tuple(options.method, options.solver, options.elimination, options.jacobians)));
     options.device = GetParam();
     options.cost_tolerance = 1e-14;
+    options.first_damping = 1e-5;
     LinearProblem problem;
     const Summary summary = problem.graph.solve(options);
     EXPECT_EQ(summary.outcome, Outcome::kConverged);

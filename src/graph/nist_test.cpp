@@ -1,5 +1,5 @@
 // NIST's 27 nonlinear regressions, each from both of its starts, against the certified answers.
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include <fstream>
 #include <map>
@@ -106,32 +106,36 @@ struct Regression {
   std::vector<Sample::Data> samples;
 };
 
-TEST(Nist, AtLeast53Of54StartsReachFourDigits) {
-  const auto folder = test_data("nist");
-  if (!folder) GTEST_SKIP() << "needs TIEPOINT_DATA";
+/// The starts from which the search does not reach four digits.
+std::vector<std::string> missed_starts(const std::filesystem::path& folder, bool jacobi_scaling) {
   int starts = 0;
   std::vector<std::string> missed;
-  for (const auto& file : std::filesystem::directory_iterator(*folder)) {
+  for (const auto& file : std::filesystem::directory_iterator(folder)) {
     const Regression regression(file.path());
-    ASSERT_GE(regression.count, 2) << file;
+    EXPECT_GE(regression.count, 2) << file;
     for (const auto& start : regression.starts) {
       Graph graph;
       const auto b = graph.add_variable<Parameters>(start);
       for (const Sample::Data& sample : regression.samples) graph.add_factor<Sample>({b}, sample);
-      graph.solve({.max_iterations = 10'000,
-                   .cost_tolerance = 0,
-                   .jacobi_scaling = getenv("JS") != nullptr,
-                   .first_damping = atof(getenv("FD"))});
-      double worst = 0;
+      graph.solve(
+          {.max_iterations = 10'000, .cost_tolerance = 0, .jacobi_scaling = jacobi_scaling});
+      bool is_right = true;
       for (int i = 0; i < regression.count; ++i) {
-        worst = max(worst, abs(graph.state(b)[i] / regression.certified[i] - 1));
+        is_right = is_right && abs(graph.state(b)[i] / regression.certified[i] - 1) < 1e-4;
       }
-      if (worst > 1e-4) missed.push_back(file.path().stem().string());
+      if (!is_right) missed.push_back(file.path().stem().string());
       ++starts;
     }
   }
   EXPECT_EQ(starts, 54);
-  EXPECT_LE(missed.size(), 0U) << ::testing::PrintToString(missed);
+  return missed;
+}
+
+TEST(Nist, AtLeast53Of54StartsReachFourDigitsAndAllWithoutScaling) {
+  const auto folder = test_data("nist");
+  if (!folder) GTEST_SKIP() << "needs TIEPOINT_DATA";
+  EXPECT_THAT(missed_starts(*folder, true), ::testing::SizeIs(::testing::Le(1)));
+  EXPECT_THAT(missed_starts(*folder, false), ::testing::IsEmpty());
 }
 
 }  // namespace

@@ -53,7 +53,7 @@ struct SolveOptions {
   /// Damps each coordinate by a share of its own curvature, so that units do not matter. If not,
   /// the same number is added to all.
   bool jacobi_scaling = true;
-  double first_damping = 1e-5;
+  double first_damping = 1e-3;  ///< That share, or that number, in the first step.
   /// Called on the calling thread after each iteration; false stops the search. If it throws, the
   /// graph stays as it was.
   std::function<bool(const Iteration&)> on_iteration{};
