@@ -86,6 +86,19 @@ def test_the_steps_give_the_model_of_reconstruct(ours):
     np.testing.assert_allclose(stepped.cameras[1].params[:3], whole.cameras[1].params[:3], 1e-3)
 
 
+@pytest.mark.parametrize("name", ["SIMPLE_PINHOLE", "PINHOLE", "FULL_OPENCV", "THIN_PRISM_FISHEYE"])
+def test_the_mapper_keeps_the_cameras_model(ours, shoot, name):
+    ours.feature_extractor(
+        f"--ImageReader.camera_model={name}",
+        "--SiftExtraction.max_num_features=800",
+        database_path="new.db",
+        image_path="images",
+    )
+    ours.exhaustive_matcher(database_path="new.db")
+    ours.mapper(database_path="new.db", output_path="out")
+    assert shoot.check("out/0", degrees=2).cameras[1].model.name == name
+
+
 def test_the_mapper_leaves_a_calibration_alone_when_told_to(ours):
     Path("ids.txt").write_text("1\n")
     with pycolmap.Database.open("matches.db") as database:

@@ -184,6 +184,25 @@ TEST_P(Mapper, FindsWhatAFullLensNeedsAndNoMore) {
   EXPECT_LT(worst_pair_error(model, scene.truth), 0.2);
 }
 
+TEST_P(Mapper, CalibratesAFisheyeFromInsideItsScene) {
+  for (const Camera& camera :
+       {Camera{CameraModel::kOpenCvFisheye, 1000, 800, {330, 330, 500, 400, -0.02, 0.003}},
+        Camera{CameraModel::kFov, 1000, 800, {500, 500, 500, 400, 0.9}}}) {
+    Simulation scene;
+    scene.least_cosine = 0.05;
+    scene.truth.cameras.push_back(camera);
+    scene.add_points(1200, {}, {6, 6, 6});
+    for (int i = 0; i < 8; ++i) {
+      scene.add_view(looking_at(Vec3d{0, 0, 6} + scene.jitter({4, 3, 0}), scene.jitter({1, 1, 1})));
+    }
+    const Model model = map(scene.capture(false), stream()).at(0);
+    ASSERT_EQ(model.images.size(), 8);
+    EXPECT_EQ(model.cameras.at(0).model, camera.model);
+    EXPECT_NEAR(model.cameras[0].focal_length() / camera.focal_length(), 1, 0.005);
+    EXPECT_LT(worst_pair_error(model, scene.truth), 0.5);
+  }
+}
+
 TEST_P(Mapper, ChangesOnlyWhatItMayAndNeedsNoScales) {
   Simulation scene = orbit(7, 800, {512, 391});
   Capture capture = scene.capture(true);
