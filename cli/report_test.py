@@ -26,7 +26,7 @@ class Browser:
         flags += [f"--user-data-dir={profile}", "--no-first-run", "--disable-dev-shm-usage"]
         flags += ["--disable-background-networking", "--disable-component-update"]
         flags += ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND"]
-        flags += ["--use-angle=swiftshader", "--enable-unsafe-swiftshader"]
+        flags += ["--disable-gpu", "--enable-unsafe-swiftshader"]
         no_bus = {f"DBUS_{bus}_BUS_ADDRESS": "disabled:" for bus in ("SESSION", "SYSTEM")}
         self.process = subprocess.Popen(
             ["sh", "-c", 'exec chromium "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1', "sh", *flags],

@@ -1,12 +1,12 @@
 // Building the page. Text only ever enters it as text nodes, so a file's name is never markup.
-"use strict";
+'use strict';
 
 const find = (selector) => document.querySelector(selector);
 const clamp = (value, low, high) => Math.min(high, Math.max(low, value));
 const themeColor = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`).trim();
 
 const number = (value, digits = 0) =>
-  value.toLocaleString("en", { minimumFractionDigits: digits, maximumFractionDigits: digits });
+    value.toLocaleString('en', {minimumFractionDigits: digits, maximumFractionDigits: digits});
 const count = (value, one, many = `${one}s`) => `${number(value)} ${value === 1 ? one : many}`;
 
 function duration(seconds) {
@@ -17,7 +17,7 @@ function duration(seconds) {
 
 /** `element("td.number", "12")` is a cell of that class, with those children. */
 function element(kind, ...children) {
-  const [tag, ...classes] = kind.split(".");
+  const [tag, ...classes] = kind.split('.');
   const made = document.createElement(tag);
   made.classList.add(...classes);
   made.append(...children);
@@ -26,8 +26,8 @@ function element(kind, ...children) {
 
 /** A table that shows `step` rows at first, and more on request. `heads` are its th elements. */
 function longTable(heads, items, rowOf, step) {
-  const body = element("tbody");
-  const more = element("button");
+  const body = element('tbody');
+  const more = element('button');
   more.onclick = () => {
     const shown = body.rows.length;
     body.append(...items.slice(shown, shown + clamp(4 * shown, step, 2000)).map(rowOf));
@@ -35,19 +35,21 @@ function longTable(heads, items, rowOf, step) {
     more.textContent = `Show more (${number(items.length - body.rows.length)} to go)`;
   };
   more.onclick();
-  const head = heads.length ? element("thead", element("tr", ...heads)) : "";
-  return element("div.scroller", element("table", head, body), more);
+  const head = heads.length ? element('thead', element('tr', ...heads)) : '';
+  return element('div.scroller', element('table', head, body), more);
 }
 
-/** Shows the lines that `linesAt(x, y)` gives, if any, beside the mouse while it is on the canvas. */
+/**
+ * Shows the lines that `linesAt(x, y)` gives, if any, beside the mouse while it is on the canvas.
+ */
 function addTip(canvas, linesAt) {
-  const tip = find("#tip");
-  canvas.addEventListener("pointerleave", () => (tip.hidden = true));
-  canvas.addEventListener("pointermove", (event) => {
+  const tip = find('#tip');
+  canvas.addEventListener('pointerleave', () => (tip.hidden = true));
+  canvas.addEventListener('pointermove', (event) => {
     const lines = event.buttons ? null : linesAt(event.offsetX, event.offsetY);
     tip.hidden = !lines;
     if (!lines) return;
-    tip.replaceChildren(...lines.map((line) => element("div.name", line)));
+    tip.replaceChildren(...lines.map((line) => element('div.name', line)));
     tip.style.left = `${Math.min(event.clientX + 14, innerWidth - 360)}px`;
     tip.style.top = `${Math.min(event.clientY + 14, innerHeight - tip.offsetHeight)}px`;
   });
@@ -64,7 +66,8 @@ function keepDrawn(canvas, draw) {
     isDue = true;
     requestAnimationFrame((time) => {
       isDue = false;
-      for (const [side, length] of [["width", canvas.clientWidth], ["height", canvas.clientHeight]]) {
+      for (const [side, length] of [
+               ['width', canvas.clientWidth], ['height', canvas.clientHeight]]) {
         const pixels = Math.max(1, Math.round(length * Math.min(devicePixelRatio, 2)));
         if (canvas[side] !== pixels) canvas[side] = pixels;
       }
@@ -72,6 +75,6 @@ function keepDrawn(canvas, draw) {
     });
   };
   new ResizeObserver(redraw).observe(canvas);
-  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw);
+  matchMedia('(prefers-color-scheme: dark)').addEventListener('change', redraw);
   return redraw;
 }

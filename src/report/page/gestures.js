@@ -1,11 +1,20 @@
 // Mouse, touch and keys on a canvas, in its CSS pixels.
-"use strict";
+'use strict';
 
-const ARROWS = { ArrowLeft: [1, 0], ArrowRight: [-1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
-const ZOOM_KEYS = { "+": 1.25, "=": 1.25, "-": 0.8 };
+const ARROWS = {
+  ArrowLeft: [1, 0],
+  ArrowRight: [-1, 0],
+  ArrowUp: [0, 1],
+  ArrowDown: [0, -1]
+};
+const ZOOM_KEYS = {
+  '+': 1.25,
+  '=': 1.25,
+  '-': 0.8
+};
 
 /** Calls `drag(dx, dy, isPan)`, `zoom(factor, x, y)` and `click(x, y)`. */
-function addGestures(canvas, { drag, zoom, click }) {
+function addGestures(canvas, {drag, zoom, click}) {
   const pointers = new Map();
   let travel = 0;
   canvas.oncontextmenu = (event) => event.preventDefault();
@@ -44,7 +53,8 @@ function addGestures(canvas, { drag, zoom, click }) {
       drag(30 * ARROWS[event.key][0], 30 * ARROWS[event.key][1], event.shiftKey);
     } else if (event.key in ZOOM_KEYS) {
       zoom(ZOOM_KEYS[event.key], canvas.clientWidth / 2, canvas.clientHeight / 2);
-    } else return;
+    } else
+      return;
     event.preventDefault();
   };
 }

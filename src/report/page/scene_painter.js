@@ -1,7 +1,8 @@
 // Points and lines in WebGL.
-"use strict";
+'use strict';
 
-// A point is `position`; a line's end is `position + reach * offset`, so that cameras can be resized.
+// A point is `position`; a line's end is `position + reach * offset`, so that cameras can be
+// resized.
 const VERTEX_SHADER = `
   attribute vec3 position, offset;
   attribute vec4 color;
@@ -33,20 +34,21 @@ class ScenePainter {
   /** Null if the browser has no WebGL. */
   static on(canvas) {
     // The picture is kept between frames, so that each can add points to it.
-    const gl = canvas.getContext("webgl", { preserveDrawingBuffer: true, alpha: false });
+    const gl = canvas.getContext('webgl', {preserveDrawingBuffer: true, alpha: false});
     return gl && new ScenePainter(gl);
   }
 
   constructor(gl) {
     this.#gl = gl;
     this.#program = gl.createProgram();
-    for (const [kind, source] of [[gl.VERTEX_SHADER, VERTEX_SHADER], [gl.FRAGMENT_SHADER, FRAGMENT_SHADER]]) {
+    for (const [kind, source] of [
+             [gl.VERTEX_SHADER, VERTEX_SHADER], [gl.FRAGMENT_SHADER, FRAGMENT_SHADER]]) {
       const shader = gl.createShader(kind);
       gl.shaderSource(shader, source);
       gl.compileShader(shader);
       gl.attachShader(this.#program, shader);
     }
-    gl.bindAttribLocation(this.#program, 0, "position");
+    gl.bindAttribLocation(this.#program, 0, 'position');
     gl.linkProgram(this.#program);
     gl.useProgram(this.#program);
     gl.enable(gl.DEPTH_TEST);
@@ -59,7 +61,7 @@ class ScenePainter {
   upload(name, array) {
     const gl = this.#gl;
     gl.deleteBuffer(this.#buffers.get(name)?.buffer ?? null);
-    this.#buffers.set(name, { buffer: gl.createBuffer(), length: array.length });
+    this.#buffers.set(name, {buffer: gl.createBuffer(), length: array.length});
     gl.bindBuffer(gl.ARRAY_BUFFER, this.#buffers.get(name).buffer);
     gl.bufferData(gl.ARRAY_BUFFER, array, gl.STATIC_DRAW);
   }
@@ -74,24 +76,26 @@ class ScenePainter {
 
   drawPoints(name, first, pointCount) {
     const gl = this.#gl;
-    this.#bind(name, POINT_BYTES, "color", [4, gl.UNSIGNED_BYTE, true]);
-    this.#set("ink", [0, 0, 0, 0]);
+    if (pointCount === 0) return;
+    this.#bind(name, POINT_BYTES, 'color', [4, gl.UNSIGNED_BYTE, true]);
+    this.#set('ink', [0, 0, 0, 0]);
     gl.drawArrays(gl.POINTS, first, pointCount);
   }
 
-  drawLines(name, ink) {
+  drawLines(name, ink, first = 0, endCount = this.#buffers.get(name).length / 6) {
     const gl = this.#gl;
-    const { length } = this.#buffers.get(name);
-    if (length === 0) return;
-    this.#bind(name, 24, "offset", [3, gl.FLOAT, false]);
-    this.#set("ink", ink);
-    gl.drawArrays(gl.LINES, 0, length / 6);
+    if (endCount === 0) return;
+    this.#bind(name, 24, 'offset', [3, gl.FLOAT, false]);
+    this.#set('ink', ink);
+    gl.drawArrays(gl.LINES, first, endCount);
   }
 
   #set(name, values) {
     const place = this.#gl.getUniformLocation(this.#program, name);
-    if (values.length === 9) this.#gl.uniformMatrix3fv(place, false, values);
-    else this.#gl[`uniform${values.length}fv`](place, values);
+    if (values.length === 9)
+      this.#gl.uniformMatrix3fv(place, false, values);
+    else
+      this.#gl[`uniform${values.length}fv`](place, values);
   }
 
   /** Each vertex is a position, and then the attribute `second` in that format. */
@@ -99,9 +103,9 @@ class ScenePainter {
     const gl = this.#gl;
     const place = (attribute) => gl.getAttribLocation(this.#program, attribute);
     gl.bindBuffer(gl.ARRAY_BUFFER, this.#buffers.get(name).buffer);
-    for (const attribute of ["color", "offset"]) gl.disableVertexAttribArray(place(attribute));
-    for (const attribute of ["position", second]) gl.enableVertexAttribArray(place(attribute));
-    gl.vertexAttribPointer(place("position"), 3, gl.FLOAT, false, stride, 0);
+    for (const attribute of ['color', 'offset']) gl.disableVertexAttribArray(place(attribute));
+    for (const attribute of ['position', second]) gl.enableVertexAttribArray(place(attribute));
+    gl.vertexAttribPointer(place('position'), 3, gl.FLOAT, false, stride, 0);
     gl.vertexAttribPointer(place(second), ...format, stride, 12);
   }
 }
