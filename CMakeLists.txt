@@ -30,6 +30,8 @@ find_package(SQLite3 REQUIRED)
 find_package(TBB REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(exif REQUIRED IMPORTED_TARGET libexif)
+pkg_check_modules(webp REQUIRED IMPORTED_TARGET libwebpdemux libwebp)
+pkg_check_modules(loaded REQUIRED libheif libtiff-4) # Their headers alone: see io/loaded_library.h.
 
 if(TIEPOINT_TESTS)
   enable_testing()
@@ -49,7 +51,7 @@ tiepoint_module(geometry  LINKS tiepoint_compute)
 tiepoint_module(scene     LINKS tiepoint_geometry)
 tiepoint_module(factors   LINKS tiepoint_graph tiepoint_geometry)
 tiepoint_module(mapper    LINKS tiepoint_scene tiepoint_factors)
-tiepoint_module(io        LINKS tiepoint_scene tiepoint_image PkgConfig::exif
+tiepoint_module(io        LINKS tiepoint_scene tiepoint_image PkgConfig::exif PkgConfig::webp
                                 JPEG::JPEG PNG::PNG SQLite::SQLite3 nlohmann_json::nlohmann_json)
 tiepoint_module(synthetic LINKS tiepoint_io)
 tiepoint_module(exports   LINKS tiepoint_io)
@@ -60,6 +62,8 @@ tiepoint_module(pipeline  LINKS tiepoint_features tiepoint_matching tiepoint_map
 tiepoint_embed_page(tiepoint_report ${PROJECT_SOURCE_DIR}/src/report/page/page.html report_page.inc)
 # Saved work is reused only by the build that made it.
 target_link_options(tiepoint_pipeline INTERFACE $<$<PLATFORM_ID:Linux>:LINKER:--build-id>)
+target_include_directories(tiepoint_io SYSTEM PRIVATE ${loaded_INCLUDE_DIRS})
+target_link_libraries(tiepoint_io PRIVATE ${CMAKE_DL_LIBS})
 target_link_libraries(tiepoint_graph PRIVATE Eigen3::Eigen)
 # Both devices must round alike, to keep the same boxes.
 target_compile_options(tiepoint_boxes PRIVATE

@@ -53,11 +53,14 @@ int run(int argc, char** argv) {
   std::string out;
   ReconstructOptions options;
   CLI::App* command = app.add_subcommand("reconstruct", "Turn photos into a COLMAP model");
-  command->add_option("PHOTOS", photos, "Folder of JPEG or PNG photos")->required();
+  command->add_option("PHOTOS", photos, "Folder of photos, or a video")->required();
   command->add_option("OUT", out, "Folder for the model and the report")->required();
   add_machine_options(*command, options.device, options.threads);
   command->add_option("--features", options.features, "sift or latch");
   command->add_option("--max-features", options.max_features, "The most features in one photo");
+  command->add_option("--masks", options.masks,
+                      "Folder with NAME.png for each photo; black is ignored");
+  command->add_option("--max-frames", options.max_frames, "The most frames to take from a video");
   std::vector<std::string> exports;
   command
       ->add_option("--export", exports, "Also write OUT/3dgs or OUT/nerfstudio, ready to train on")

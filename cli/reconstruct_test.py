@@ -119,10 +119,10 @@ def test_a_photo_too_large_for_features_is_skipped(photos, out):
 
     side = 12_000
     header = chunk(b"IHDR", struct.pack(">IIBBBBB", side, side, 1, 0, 0, 0, 0))
-    rows = chunk(b"IDAT", zlib.compress(bytes((side // 8 + 1) * side)))
+    rows = chunk(b"IDAT", bytes(20_000))  # Which no decoder would take.
     (photos / "huge.png").write_bytes(b"\x89PNG\r\n\x1a\n" + header + rows + chunk(b"IEND", b""))
     run = tiepoint("reconstruct", photos, out, *QUICK)
-    assert re.search("skipped.*huge.png", run.stderr)
+    assert re.search("skipped.*huge.png.*134 megapixels", run.stderr)
     assert "5 of 6 photos" in run.stdout
 
 

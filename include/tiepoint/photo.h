@@ -1,4 +1,4 @@
-// Reading photos. JPEG and PNG files are known by their content, whatever their names.
+// Reading photos: JPEG, PNG, TIFF, WebP, HEIC, AVIF, BMP and PNM, known by their content.
 #pragma once
 
 #include <cstdint>

@@ -15,7 +15,7 @@
 namespace tiepoint {
 
 struct Progress {
-  std::string stage;  ///< "features", "matching", "mapping" or "writing".
+  std::string stage;  ///< "frames" (of a video), "features", "matching", "mapping" or "writing".
   /// Of the stage: photos, or pairs of them while matching.
   std::size_t done = 0;
   std::size_t total = 0;
@@ -40,6 +40,10 @@ struct ReconstructOptions {
   /// Whether features and matches are saved in `out`/.tiepoint-resume, and taken from there. That
   /// never changes the result.
   bool resume = true;
+
+  /// A folder with a/b.jpg.png or a/b.png for the photo a/b.jpg. What is black there is ignored.
+  std::filesystem::path masks{};
+  int max_frames = 400;  ///< The most that are taken from a video.
 };
 
 /// A photo that is in no model.
@@ -73,6 +77,9 @@ struct Reconstruction {
 /// Reconstructs the photos in a folder and its subfolders, and writes `out`/sparse/0, 1, ... in
 /// COLMAP's binary form, `out`/points.ply, `out`/report.html and `out`/summary.json: all of them,
 /// or none. Throws a ReconstructionError if the photos give no model.
+///
+/// `photos` may also be a video, which needs the ffmpeg program. The frames that are chosen are
+/// saved in `out`/frames.
 TIEPOINT_API Reconstruction reconstruct(const std::filesystem::path& photos,
                                         const std::filesystem::path& out,
                                         const ReconstructOptions& options = {});

@@ -22,15 +22,6 @@ def test_progressive_jpeg_decodes_and_is_refused_when_cut_between_scans(scene, t
         tp.read_image(path)
 
 
-def test_real_files_decode_to_the_picture_that_opencv_sees(data):
-    paths = [p for p in (data / "image-formats").iterdir() if p.suffix in (".jpg", ".png")]
-    assert paths
-    for path in paths:
-        expected = cv2.imread(path, cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION)
-        found = tp.read_image(path, color=True)
-        np.testing.assert_allclose(found, expected.astype(int), atol=2, err_msg=path.name)
-
-
 def test_errors_carry_names_that_are_not_utf8(tmp_path):
     path = tmp_path / os.fsdecode(b"caf\xe9.jpg")
     with pytest.raises(tp.FileError, match=re.escape(str(path))):

@@ -137,5 +137,5 @@ def latch_batch(
 
 
 def read_image(path: PathLike, *, color: bool = False) -> NDArray[np.uint8]:
-    """Reads a JPEG or PNG as grey (H, W) or RGB (H, W, 3), ignoring its EXIF orientation."""
+    """Reads a photo as grey (H, W) or RGB (H, W, 3), ignoring its EXIF orientation."""
     return cast(NDArray[np.uint8], _core.read_image(path, bool(color)))

@@ -16,7 +16,7 @@ class Progress:
     """How far `reconstruct` has come.
 
     Attributes:
-        stage: "features", "matching", "mapping" or "writing".
+        stage: "frames" (of a video), "features", "matching", "mapping" or "writing".
         done: Of the stage: photos, or pairs of them while matching.
         total: In the same unit.
         fraction: Of the whole job; an estimate that never falls.
@@ -40,16 +40,18 @@ def reconstruct(
     max_features: int = 8192,
     export: ExportFormat | Sequence[ExportFormat] = (),
     resume: bool = True,
+    masks: PathLike | None = None,
+    max_frames: int = 400,
     progress: Callable[[Progress], object] | None = None,
 ) -> Model:
-    """Reconstructs the photos below a folder, and returns the largest model.
+    """Reconstructs the photos below a folder, or a video, and returns the largest model.
 
     Writes `out`/sparse/0, 1, ... in COLMAP's binary form, `out`/points.ply, `out`/report.html and
     `out`/summary.json: all of them, or none. The "tiepoint" logger hears which device was chosen
     (INFO), and of each photo that is in no model (WARNING).
 
     Args:
-        photos: A folder of JPEG and PNG files.
+        photos: A folder of photos, or a video, whose chosen frames are saved in `out`/frames.
         out: A folder in which nothing that Tiepoint did not write is ever replaced.
         device: "auto", "cpu", "cuda" or "cuda:N".
         threads: At most so many CPU threads work; 0 is one for each core.
@@ -57,6 +59,8 @@ def reconstruct(
         max_features: For each photo.
         export: "3dgs", "nerfstudio" or both: a folder of that name in `out`, ready to train on.
         resume: Whether features and matches are saved in `out`, and taken from there.
+        masks: A folder with a/b.jpg.png or a/b.png for the photo a/b.jpg. What is black is ignored.
+        max_frames: The most that are taken from a video.
         progress: Called on this thread about ten times a second. What it raises stops the work.
 
     Raises:
@@ -79,6 +83,8 @@ def reconstruct(
         max_features,
         exports,
         bool(resume),
+        masks or "",
+        whole("max_frames", max_frames),
         report,
         log.info,
     )

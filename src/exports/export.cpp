@@ -9,6 +9,8 @@
 
 #include "core/fail.h"
 #include "exports/image_set.h"
+#include "io/codec.h"
+#include "io/mirror.h"
 #include "io/model_files.h"
 #include "io/model_ids.h"
 #include "tiepoint/detail/threads.h"
@@ -60,16 +62,24 @@ std::string flat_name(const std::string& name, std::set<std::string>& taken) {
 }
 
 /// Turns and renames the images of `pinhole`, and keeps one camera for each way that one is turned.
-std::vector<ImageJob> arrange_images(const Model& model, const fs::path& photos, Model& pinhole) {
+/// `plain` is `model` without mirrors.
+std::vector<ImageJob> arrange_images(const Model& model, const Model& plain, const fs::path& photos,
+                                     Model& pinhole) {
   std::vector<ImageJob> jobs(model.images.size());
   std::vector<int> turns(jobs.size());
   parallel_for(jobs.size(), [&](std::size_t i) {
     PosedImage& image = pinhole.images[i];
-    turns[i] = kTurnsUpright.at(read_orientation(photos / image.name) - 1);
+    const bool flips = is_mirrored(model.cameras[image.camera]);
+    turns[i] = kTurnsUpright.at(read_photo_header(photos / image.name).orientation() - 1);
+    if (flips) turns[i] = (4 - turns[i]) % 4;  // A mirror reverses a turn.
     const Rotation turn = Rotation::exp({0, 0, turns[i] * std::numbers::pi / 2});
     image.cam_from_world = Pose{turn, {}} * image.cam_from_world;
-    jobs[i] = {image.name, "", model.cameras[image.camera],
-               turn_image(image, pinhole.cameras[image.camera], turns[i]), turn};
+    jobs[i] = {image.name,
+               image.name + std::string(added_extension(photos / image.name)),
+               plain.cameras[image.camera],
+               turn_image(image, pinhole.cameras[image.camera], turns[i]),
+               turn,
+               flips};
   });
   pinhole.cameras.clear();
   std::map<std::pair<std::uint32_t, int>, std::uint32_t> cameras;
@@ -79,7 +89,7 @@ std::vector<ImageJob> arrange_images(const Model& model, const fs::path& photos,
     const auto [camera, is_new] = cameras.try_emplace({image.camera, turns[i]}, cameras.size());
     if (is_new) pinhole.cameras.push_back(jobs[i].to);
     image.camera = camera->second;
-    image.name = jobs[i].target = flat_name(image.name, names);
+    image.name = jobs[i].target = flat_name(jobs[i].target, names);
   }
   return jobs;
 }
@@ -161,8 +171,10 @@ void export_model(const Model& model, const fs::path& photos, const fs::path& ou
   Model pinhole;
   std::vector<ImageJob> jobs;
   with_threads(options.threads, [&] {
-    pinhole = undistort_model(model, options.framing);
-    jobs = arrange_images(model, photos, pinhole);
+    const std::optional<Model> flipped = without_mirrors(model);
+    const Model& plain = flipped ? *flipped : model;
+    pinhole = undistort_model(plain, options.framing);
+    jobs = arrange_images(model, plain, photos, pinhole);
   });
   FileBatch batch(FileBatch::Links::kReplace);
   add_images(batch, jobs, photos, out, is_for_splats ? 0 : halvings_for_nerfstudio(pinhole),

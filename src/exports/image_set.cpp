@@ -7,8 +7,9 @@
 
 #include "core/fail.h"
 #include "exports/warp.h"
-#include "io/exif.h"
+#include "io/heif_codec.h"
 #include "io/jpeg_codec.h"
+#include "io/mirror.h"
 #include "io/model_files.h"
 #include "io/png_codec.h"
 #include "tiepoint/detail/threads.h"
@@ -50,9 +51,45 @@ void check_targets(std::span<const ImageJob> jobs, const fs::path& photos, const
   }
 }
 
-int orientation_in(const PhotoHeader& header) {
-  const double tag = Exif(header.exif).positive(EXIF_TAG_ORIENTATION).value_or(1);
-  return tag <= 8 ? static_cast<int>(tag) : 1;
+bool keeps_format(const Codec& codec) {
+  return codec.decode == decode_jpeg || codec.decode == decode_png;
+}
+
+/// What has lost detail already would be needlessly large as a PNG.
+bool becomes_jpeg(const Codec& codec) {
+  return codec.decode == decode_jpeg || codec.decode == decode_heif;
+}
+
+/// Each in three channels, as warp.h takes them. `alpha` may have no pixels.
+struct Layers {
+  Photo color;
+  Photo alpha;
+
+  template <class Change>
+  void change(const Change& changed) {
+    color = changed(std::move(color));
+    if (!alpha.pixels.empty()) alpha = changed(std::move(alpha));
+  }
+
+  [[nodiscard]] std::string as_png() const {
+    if (alpha.pixels.empty()) return encode_png(color);
+    Photo both{color.width, color.height, 4,
+               std::vector<std::uint8_t>(color.pixels.size() / 3 * 4)};
+    for (std::size_t i = 0; i < color.pixels.size() / 3; ++i) {
+      std::copy_n(&color.pixels[3 * i], 3, &both.pixels[4 * i]);
+      both.pixels[4 * i + 3] = alpha.pixels[3 * i];
+    }
+    return encode_png(both);
+  }
+};
+
+Layers read_layers(const fs::path& path) {
+  PhotoAndAlpha decoded = decode_photo(path, 3);
+  Photo alpha{decoded.alpha.width, decoded.alpha.height, 3, {}};
+  alpha.pixels.resize(3 * decoded.alpha.pixels.size());
+  for (std::size_t i = 0; i < alpha.pixels.size(); ++i)
+    alpha.pixels[i] = decoded.alpha.pixels[i / 3];
+  return {std::move(decoded.photo), std::move(alpha)};
 }
 
 bool changes_no_pixel(const ImageJob& job) {
@@ -74,15 +111,21 @@ void add_image(FileBatch& batch, const ImageJob& job, const fs::path& photos, co
     fail("{} has {} x {} pixels, but its camera {} x {}; give the photos that the model is of",
          file.name(), header.width, header.height, job.from.width, job.from.height);
   }
-  Photo photo = read_color_image(photos / job.source);
-  const bool is_copy = changes_no_pixel(job) && orientation_in(header) == 1;
-  if (!is_copy) photo = warp_photo(photo, job.from, job.to, job.to_from_from);
+  Layers layers = read_layers(photos / job.source);
+  const bool is_unchanged = changes_no_pixel(job) && !job.is_mirrored;
+  const bool is_copy = is_unchanged && keeps_format(codec) && header.orientation() == 1;
+  if (!is_unchanged) {
+    layers.change([&](Photo photo) {
+      if (job.is_mirrored) flip(photo);
+      return warp_photo(photo, job.from, job.to, job.to_from_from);
+    });
+  }
   for (int level = 0; level <= halvings; ++level) {
-    if (level > 0) photo = shrink_photo(photo, 2);
+    if (level > 0) layers.change([](const Photo& photo) { return shrink_photo(photo, 2); });
     batch.add(folder_of_level(out, level) / job.target,
-              level == 0 && is_copy         ? file.head(file.size())
-              : codec.decode == decode_jpeg ? encode_jpeg(photo, quality, {}, true)
-                                            : encode_png(photo));
+              level == 0 && is_copy ? file.head(file.size())
+              : becomes_jpeg(codec) ? encode_jpeg(layers.color, quality, {}, true)
+                                    : layers.as_png());
   }
 }
 
@@ -103,9 +146,19 @@ void check_image_names(const Model& model) {
   }
 }
 
-int read_orientation(const fs::path& photo) {
+std::optional<Model> without_mirrors(const Model& model) {
+  if (std::ranges::none_of(model.cameras, is_mirrored)) return std::nullopt;
+  std::vector<bool> is_chosen(model.cameras.size());
+  std::transform(model.cameras.begin(), model.cameras.end(), is_chosen.begin(), is_mirrored);
+  Model plain = model;
+  flip_cameras(plain, is_chosen);
+  return plain;
+}
+
+std::string_view added_extension(const fs::path& photo) {
   InputFile file(photo);
-  return orientation_in(codec_for(file).read_header(file));
+  const Codec& codec = codec_for(file);
+  return keeps_format(codec) ? "" : becomes_jpeg(codec) ? ".jpg" : ".png";
 }
 
 void add_images(FileBatch& batch, std::span<const ImageJob> jobs, const fs::path& photos,

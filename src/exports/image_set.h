@@ -2,8 +2,10 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 
 #include "io/file_batch.h"
 #include "tiepoint/undistort.h"
@@ -16,15 +18,20 @@ struct ImageJob {
   Camera from;
   Camera to;
   Rotation to_from_from;
+  bool is_mirrored = false;  ///< `from` describes the photo once it is flipped.
 };
 
 /// Throws an InputError if an image's name leads out of its folder, or if two have one name.
 void check_image_names(const Model& model);
 
-/// EXIF's, from 1, which is upright, to 8.
-int read_orientation(const std::filesystem::path& photo);
+/// The same model with positive focal lengths, if any camera is mirrored; otherwise nothing.
+std::optional<Model> without_mirrors(const Model& model);
 
-/// Adds each image to `out`/images, in its photo's format and without tags, and at half the size
+/// Other programs may read only JPEG and PNG, so an image of another format becomes one of those,
+/// and its name gains this ending. It is empty for those two.
+std::string_view added_extension(const std::filesystem::path& photo);
+
+/// Adds each image to `out`/images, as JPEG or PNG and without tags, and at half the size
 /// to images_2, at a quarter to images_4 and so on for `halvings`. Before any work, it throws a
 /// FileError if one would replace a photo, or pass through a link to another folder.
 void add_images(FileBatch& batch, std::span<const ImageJob> jobs,

@@ -4,6 +4,7 @@
 
 #include "core/fail.h"
 #include "exports/image_set.h"
+#include "io/mirror.h"
 #include "io/model_files.h"
 #include "tiepoint/detail/threads.h"
 
@@ -11,14 +12,24 @@ namespace tiepoint {
 namespace fs = std::filesystem;
 namespace {
 
-std::vector<ImageJob> list_jobs(const Model& model, const Model& pinhole,
-                                const std::vector<std::string>& names) {
+/// `plain` is `model` without mirrors. An image of `pinhole` whose format changes is renamed.
+std::vector<ImageJob> list_jobs(const Model& model, const Model& plain, Model& pinhole,
+                                const fs::path& photos, const std::vector<std::string>& names) {
   std::set<std::string> wanted(names.begin(), names.end());
+  std::set<std::string> taken;
+  for (const PosedImage& image : model.images) taken.insert(image.name);
   std::vector<ImageJob> jobs;
-  for (const PosedImage& image : model.images) {
+  for (PosedImage& image : pinhole.images) {
     if (!names.empty() && wanted.erase(image.name) == 0) continue;
-    jobs.push_back(
-        {image.name, image.name, model.cameras[image.camera], pinhole.cameras[image.camera], {}});
+    const std::string source = image.name;
+    const std::string_view ending = added_extension(photos / source);
+    while (!ending.empty() && !taken.insert(image.name).second) image.name += ending;
+    jobs.push_back({source,
+                    image.name,
+                    plain.cameras[image.camera],
+                    pinhole.cameras[image.camera],
+                    {},
+                    is_mirrored(model.cameras[image.camera])});
   }
   // A list may well name photos that were never placed.
   if (jobs.empty() && !names.empty()) {
@@ -54,8 +65,10 @@ Model undistort(const Model& model, const fs::path& photos, const fs::path& out,
   check_image_names(model);
   refuse_to_replace_calibration(out / "sparse");
   Model pinhole;
-  with_threads(options.threads, [&] { pinhole = undistort_model(model, options.framing); });
-  const std::vector<ImageJob> jobs = list_jobs(model, pinhole, options.image_names);
+  const std::optional<Model> flipped = without_mirrors(model);
+  const Model& plain = flipped ? *flipped : model;
+  with_threads(options.threads, [&] { pinhole = undistort_model(plain, options.framing); });
+  const std::vector<ImageJob> jobs = list_jobs(model, plain, pinhole, photos, options.image_names);
   FileBatch batch(FileBatch::Links::kReplace);
   add_images(batch, jobs, photos, out, 0, options);
   with_threads(options.threads, [&] { add_model(batch, pinhole, out / "sparse"); });

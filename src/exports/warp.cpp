@@ -4,7 +4,6 @@
 #include <limits>
 
 #include "core/fail.h"
-#include "io/codec.h"
 #include "io/model_check.h"
 #include "tiepoint/detail/cpu_launch.h"
 #include "tiepoint/detail/lanes.h"
@@ -225,9 +224,10 @@ Photo undistort_photo(const Photo& photo, const Camera& from, const Camera& to) 
   if (photo.channels == 3) return warp_photo(photo, from, to, {});
   Photo color = blank_photo(photo.width, photo.height);
   for (std::size_t i = 0; i < color.pixels.size(); ++i) color.pixels[i] = photo.pixels[i / 3];
-  Photo result = warp_photo(color, from, to, {});
-  convert_to_grey(result);
-  return result;
+  color = warp_photo(color, from, to, {});
+  Photo grey{color.width, color.height, 1, std::vector<std::uint8_t>(color.pixels.size() / 3)};
+  for (std::size_t i = 0; i < grey.pixels.size(); ++i) grey.pixels[i] = color.pixels[3 * i];
+  return grey;
 }
 
 }  // namespace tiepoint

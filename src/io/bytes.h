@@ -6,6 +6,7 @@
 #include <cstring>
 #include <span>
 #include <string>
+#include <string_view>
 #include <utility>
 
 #include "core/fail.h"
@@ -18,6 +19,17 @@ static_assert(std::endian::native == std::endian::little);
 template <class... Values>
 void append_bytes(std::string& bytes, const Values&... values) {
   (bytes.append(reinterpret_cast<const char*>(&values), sizeof(values)), ...);
+}
+
+/// The number in `count` bytes, up to 8, from `at`. Bytes past the end count as 0.
+inline std::uint64_t unsigned_at(std::string_view bytes, std::size_t at, int count,
+                                 std::endian order = std::endian::little) {
+  std::uint64_t value = 0;
+  for (int i = 0; i < count; ++i) {
+    const std::size_t next = at + (order == std::endian::big ? i : count - 1 - i);
+    value = value << 8U | (next < bytes.size() ? static_cast<std::uint8_t>(bytes[next]) : 0U);
+  }
+  return value;
 }
 
 /// Reads a file that is a count and so many records, through a window that stays in the cache.

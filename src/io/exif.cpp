@@ -18,6 +18,11 @@ Exif::Exif(std::string_view bytes) : data_(exif_data_new(), exif_data_unref) {
                       segment.size());
 }
 
+Exif::Exif(std::endian order) : Exif() {
+  exif_data_set_byte_order(
+      data_.get(), order == std::endian::big ? EXIF_BYTE_ORDER_MOTOROLA : EXIF_BYTE_ORDER_INTEL);
+}
+
 const ExifEntry* Exif::find(ExifTag tag) const {
   for (const ExifIfd directory : {EXIF_IFD_EXIF, EXIF_IFD_0}) {
     const ExifEntry* entry = exif_content_get_entry(data_->ifd[directory], tag);
@@ -83,7 +88,8 @@ std::optional<double> Exif::gps_number(int tag) const {
   return below == 0 ? std::nullopt : std::optional(static_cast<double>(above) / below);
 }
 
-unsigned char* Exif::add(ExifTag tag, ExifFormat format, std::size_t components) {
+unsigned char* Exif::add(ExifTag tag, ExifFormat format, std::size_t components,
+                         std::optional<ExifIfd> directory) {
   const std::unique_ptr<ExifEntry, void (*)(ExifEntry*)> entry(exif_entry_new(), exif_entry_unref);
   if (!entry) throw std::bad_alloc();
   entry->tag = tag;
@@ -93,7 +99,8 @@ unsigned char* Exif::add(ExifTag tag, ExifFormat format, std::size_t components)
   entry->data = static_cast<unsigned char*>(std::calloc(entry->size, 1));  // libexif frees it.
   if (entry->data == nullptr) throw std::bad_alloc();
   const bool in_first = exif_tag_get_name_in_ifd(tag, EXIF_IFD_0) != nullptr;
-  exif_content_add_entry(data_->ifd[in_first ? EXIF_IFD_0 : EXIF_IFD_EXIF], entry.get());
+  exif_content_add_entry(data_->ifd[directory.value_or(in_first ? EXIF_IFD_0 : EXIF_IFD_EXIF)],
+                         entry.get());
   return entry->data;
 }
 
@@ -108,6 +115,11 @@ void Exif::add_short(ExifTag tag, std::uint16_t value) {
 void Exif::add_rational(ExifTag tag, std::uint32_t numerator, std::uint32_t denominator) {
   exif_set_rational(add(tag, EXIF_FORMAT_RATIONAL, 1), exif_data_get_byte_order(data_.get()),
                     {numerator, denominator});
+}
+
+void Exif::add_values(ExifIfd directory, ExifTag tag, ExifFormat format, std::string_view values) {
+  std::ranges::copy(values,
+                    add(tag, format, values.size() / exif_format_get_size(format), directory));
 }
 
 std::string Exif::bytes() const {

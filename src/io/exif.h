@@ -4,6 +4,7 @@
 #include <libexif/exif-data.h>
 
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -16,6 +17,9 @@ class Exif {
  public:
   /// `bytes` start at the TIFF header. What is damaged in them reads as absent.
   explicit Exif(std::string_view bytes = {});
+
+  /// Without tags, for values in this order.
+  explicit Exif(std::endian order);
 
   /// Without padding; empty if the tag is absent.
   [[nodiscard]] std::string text(ExifTag tag) const;
@@ -34,13 +38,15 @@ class Exif {
   void add_text(ExifTag tag, std::string_view value);
   void add_short(ExifTag tag, std::uint16_t value);
   void add_rational(ExifTag tag, std::uint32_t numerator, std::uint32_t denominator);
+  void add_values(ExifIfd directory, ExifTag tag, ExifFormat format, std::string_view values);
 
   /// What the constructor takes.
   [[nodiscard]] std::string bytes() const;
 
  private:
   [[nodiscard]] const ExifEntry* find(ExifTag tag) const;
-  unsigned char* add(ExifTag tag, ExifFormat format, std::size_t components);
+  unsigned char* add(ExifTag tag, ExifFormat format, std::size_t components,
+                     std::optional<ExifIfd> directory = std::nullopt);
 
   std::unique_ptr<ExifData, void (*)(ExifData*)> data_;
 };

@@ -1,5 +1,6 @@
 #include "io/file.h"
 
+#include <algorithm>
 #include <cerrno>
 #include <system_error>
 
@@ -29,13 +30,17 @@ std::size_t InputFile::read(void* to, std::size_t count) {
   return static_cast<std::size_t>(stream_.gcount());
 }
 
-std::string InputFile::head(std::size_t count) {
-  std::string bytes(count, '\0');
-  stream_.seekg(0);
-  bytes.resize(read(bytes.data(), count));
-  if (stream_.bad()) fail<FileError>("cannot read {}: {}", name_, last_error().message());
+void InputFile::seek(std::uint64_t offset) {
   stream_.clear();
-  stream_.seekg(0);
+  stream_.seekg(static_cast<std::streamoff>(std::min(offset, size_)));
+}
+
+std::string InputFile::part(std::uint64_t offset, std::size_t count) {
+  std::string bytes(std::min<std::uint64_t>(count, size_ - std::min(offset, size_)), '\0');
+  seek(offset);
+  bytes.resize(read(bytes.data(), bytes.size()));
+  if (stream_.bad()) fail<FileError>("cannot read {}: {}", name_, last_error().message());
+  seek(0);
   return bytes;
 }
 

@@ -20,8 +20,12 @@ class InputFile {
   /// Returns how many bytes it read: fewer than `count` only at the end of the file or on a fault.
   std::size_t read(void* to, std::size_t count);
 
-  /// The first `count` bytes, or all if there are fewer. Reading then starts again at the top.
-  std::string head(std::size_t count);
+  /// Makes read() go on from `offset`, or from the end if that comes first.
+  void seek(std::uint64_t offset);
+
+  /// `count` bytes from `offset`, or as many as there are. Reading then starts again at the top.
+  std::string part(std::uint64_t offset, std::size_t count);
+  std::string head(std::size_t count) { return part(0, count); }
 
  private:
   std::string name_;

@@ -168,7 +168,6 @@ class JpegReader {
       run([&] { jpeg_read_scanlines(&codec_, rows.data(), count); });
     }
     if (inks) convert_cmyk_to_rgb(photo, codec_.saw_Adobe_marker == TRUE);
-    if (photo.channels > channels) convert_to_grey(photo);
     return photo;
   }
 
@@ -176,7 +175,7 @@ class JpegReader {
   template <class Calls>
   void run(const Calls& calls) {
     if (errors_.attempt(calls)) return;
-    fail("cannot read {}: {}", file_.name(), source_.ran_out() ? kCutOff : errors_.message());
+    refuse_photo(file_, source_.ran_out() ? kCutOff : errors_.message());
   }
 
   /// Each scan of a progressive file costs a pass over the image, however few bytes it has.

@@ -10,17 +10,13 @@ GreyView Photo::grey() const {
   return {pixels.data(), width, height, width};
 }
 
-Photo read_grey_image(const std::filesystem::path& path) {
-  InputFile file(path);
-  return codec_for(file).decode(file, 1, 1);
-}
+Photo read_grey_image(const std::filesystem::path& path) { return decode_photo(path, 1).photo; }
 
 Photo read_color_image(const std::filesystem::path& path, int shrink) {
   if (shrink != 1 && shrink != 2 && shrink != 4 && shrink != 8) {
     fail("shrink must be 1, 2, 4 or 8, not {}", shrink);
   }
-  InputFile file(path);
-  return codec_for(file).decode(file, 3, shrink);
+  return decode_photo(path, 3, shrink).photo;
 }
 
 }  // namespace tiepoint

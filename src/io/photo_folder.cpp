@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <initializer_list>
+#include <map>
+#include <optional>
 #include <set>
 #include <string_view>
 
@@ -21,7 +23,17 @@ bool has_extension(const fs::path& path, std::initializer_list<std::string_view>
   return std::ranges::find(extensions, extension) != extensions.end();
 }
 
-bool is_named_as_jpeg(const fs::path& path) { return has_extension(path, {".jpg", ".jpeg"}); }
+/// Of the files that a camera or a converter writes for one shot, only the first kind is taken.
+enum class Kind : std::uint8_t { kJpeg, kOther, kUnsupported };
+
+std::optional<Kind> kind_by_name(const fs::path& path) {
+  if (has_extension(path, {".jpg", ".jpeg"})) return Kind::kJpeg;
+  if (has_extension(path, {".png", ".tif", ".tiff", ".webp", ".heic", ".heif", ".hif", ".avif",
+                           ".bmp", ".pbm", ".pgm", ".ppm", ".pnm"})) {
+    return Kind::kOther;
+  }
+  return std::nullopt;
+}
 
 /// What operating systems, file servers and cameras leave beside photos.
 bool is_clutter(const fs::path& path) {
@@ -31,15 +43,24 @@ bool is_clutter(const fs::path& path) {
          has_extension(path, {".thm"});
 }
 
-bool is_photo(const fs::path& path, const std::set<fs::path>& jpeg_stems) {
-  if (is_named_as_jpeg(path) || has_extension(path, {".png"})) return true;
+std::optional<Kind> kind_of(const fs::path& path) {
+  if (const auto kind = kind_by_name(path)) return kind;
   try {
     InputFile file(path);
     const Codec* codec = recognize_codec(file);
-    return codec != nullptr && (codec->decode != nullptr || !jpeg_stems.contains(path.stem()));
+    if (codec == nullptr) return std::nullopt;
+    return codec->decode != nullptr ? Kind::kOther : Kind::kUnsupported;
   } catch (const FileError&) {
-    return false;  // Neither its name nor its content says that it is an image.
+    return std::nullopt;  // Neither its name nor its content says that it is an image.
   }
+}
+
+/// `first_kinds` is by stem. No camera writes a PNG beside its JPEG.
+bool is_photo(const fs::path& path, const std::map<fs::path, Kind>& first_kinds) {
+  const auto kind = kind_of(path);
+  const auto first = first_kinds.find(path.stem());
+  return kind &&
+         (first == first_kinds.end() || first->second >= *kind || has_extension(path, {".png"}));
 }
 
 /// Whether a reconstruction wrote into this folder, as it does its exports.
@@ -51,19 +72,22 @@ bool is_output(const std::string& folder, const Manifest& beside) {
 void collect(const fs::path& folder, const std::string& prefix, std::set<fs::path>& visited,
              std::vector<std::string>& names) {
   std::set<fs::path> paths;  // In order, so that a folder with two names always gets the same one.
-  std::set<fs::path> jpeg_stems;
+  std::map<fs::path, Kind> first_kinds;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
     const fs::path& path = entry.path();
     if (is_clutter(path)) continue;
     paths.insert(path);
-    if (is_named_as_jpeg(path)) jpeg_stems.insert(path.stem());
+    if (const auto kind = kind_by_name(path)) {
+      Kind& first = first_kinds.try_emplace(path.stem(), *kind).first->second;
+      first = std::min(first, *kind);
+    }
   }
   const Manifest written = read_manifest(folder / kManifest);
   for (const fs::path& path : paths) {
     const std::string name = prefix + path.filename().string();
     std::error_code ignored;
     if (!fs::is_directory(path, ignored)) {
-      if (is_photo(path, jpeg_stems)) names.push_back(name);
+      if (is_photo(path, first_kinds)) names.push_back(name);
       continue;
     }
     if (is_output(path.filename().string(), written)) continue;

@@ -63,10 +63,10 @@ double focal_pixels_of_equivalent(double millimetres, double width, double heigh
 }
 
 PhotoInfo read_photo_info(const std::filesystem::path& path) {
-  InputFile file(path);
-  const PhotoHeader header = codec_for(file).read_header(file);
+  const PhotoHeader header = read_photo_header(path);
   const Exif exif(header.exif);
   PhotoInfo info{header.width, header.height, camera_key(exif), std::nullopt};
+  info.orientation = header.orientation();
   info.gps_position = exif.gps_position();
   info.has_gps_altitude = exif.gps_number(EXIF_TAG_GPS_ALTITUDE).has_value();
   if (const auto metres = exif.gps_number(EXIF_TAG_GPS_H_POSITIONING_ERROR); metres > 0) {

@@ -19,6 +19,7 @@ struct PhotoInfo {
   std::optional<std::array<double, 3>> gps_position{};  ///< As Exif gives it.
   bool has_gps_altitude = false;
   std::optional<double> gps_accuracy{};  ///< Metres along the ground, as the receiver states it.
+  int orientation = 1;                   ///< As PhotoHeader gives it.
 };
 
 /// The focal length that gives an image the diagonal angle of view that `millimetres` give a frame

@@ -4,9 +4,11 @@
 #include <png.h>
 
 #include <cmath>
+#include <fstream>
 #include <functional>
 
 #include "core/random.h"
+#include "io/bytes.h"
 #include "io/exif.h"
 #include "io/jpeg_codec.h"
 #include "io/photo_folder.h"
@@ -105,8 +107,8 @@ TEST_F(PhotoFile, BadFilesAreNamedWithTheCauseAndNothingIsPrinted) {
   };
   const std::pair<std::string, std::string> cases[] = {
       {"", "empty"},
-      {"some words", "not a JPEG or PNG"},
-      {"RIFF....WEBPVP8 ", "WebP images are not supported"},
+      {"some words", "it is not a JPEG, PNG"},
+      {"GIF89a", "GIF images are not supported"},
       {jpeg.substr(0, 100), "cut off"},
       {jpeg.substr(0, jpeg.size() - 40), "cut off"},
       {png.substr(0, png.size() / 2), "cut off"},
@@ -149,6 +151,40 @@ TEST_F(PhotoFile, DamageGivesAWholePhotoOrAnInputError) {
   EXPECT_GT(refused, 50);
 }
 
+TEST_F(PhotoFile, DamageToOtherFormatsGivesAWholePhotoOrAnInputError) {
+  const std::string pixels(600, '\x13');
+  std::string bmp = "BM", runs = "BM", tiff = "II";
+  append_bytes(bmp, 0, 0, 54, 40, 8, 8, std::int16_t{1}, std::int16_t{24}, 0);
+  append_bytes(runs, 0, 0, 54, 40, 8, 8, std::int16_t{1}, std::int16_t{4}, 2);
+  append_bytes(tiff, std::int16_t{42}, 8, std::int16_t{7});
+  for (const auto& [tag, value] :
+       {std::pair{256, 8}, {257, 8}, {258, 12}, {262, 1}, {273, 98}, {277, 1}, {279, 96}}) {
+    append_bytes(tiff, static_cast<std::int16_t>(tag), std::int16_t{3}, 1, value);
+  }
+  for (const std::string& whole :
+       {bmp + pixels, runs + pixels + std::string("\0\1", 2), tiff + std::string(4, '\0') + pixels,
+        "P6 8 8 999 " + pixels, "P4 8 8 " + pixels, std::string("P2 2 2 9 1 2 3 4")}) {
+    EXPECT_NO_THROW(read_grey_image(save("whole", whole)));
+    int refused = 0;
+    for (int trial = 0; trial < 200; ++trial) {
+      Random random(trial);
+      std::string bytes = whole;
+      bytes[random.below(std::min<std::size_t>(bytes.size(), 96))] =
+          static_cast<char>(random.below(trial % 2 == 0 ? 64 : 256));
+      std::ofstream(folder() / "damaged", std::ios::binary) << bytes;
+      try {
+        const PhotoInfo info = read_photo_info(folder() / "damaged");
+        if (info.width * info.height > 1'000'000) continue;  // Runs can fill any size.
+        ASSERT_EQ(read_color_image(folder() / "damaged").pixels.size(),
+                  info.width * info.height * 3);
+      } catch (const InputError&) {
+        ++refused;
+      }
+    }
+    EXPECT_GT(refused, 0);
+  }
+}
+
 TEST_F(PhotoFile, FocalLengthComesFromTheEquivalent) {
   const PhotoInfo info = info_with([](Exif& exif) {
     exif.add_text(EXIF_TAG_MAKE, "Maker  ");
@@ -189,7 +225,7 @@ TEST_F(PhotoFile, ListingFindsPhotosAndPassesOverTheRest) {
     save(name, "");
   }
   for (const char* name : {"no-extension", "b.THM"}) save(name, "\xff\xd8\xff");
-  for (const char* name : {"b.RAF", "lone.RAF"}) save(name, "FUJIFILMCCD-RAW");
+  for (const char* name : {"b.RAF", "b.HEIC", "A.RAF", "lone.RAF"}) save(name, "FUJIFILMCCD-RAW");
   fs::create_directory_symlink(folder(), folder() / "sub dir/loop");
   EXPECT_THAT(list_photos(folder(), folder() / "sub dir/../out/"),
               ElementsAre("A.png", "b.JPG", "lone.RAF", "no-extension", "sub dir/é.jpeg"));
@@ -210,20 +246,16 @@ TEST(RealPhotos, GiveTheirFocalLengths) {
   EXPECT_EQ(read_photo_info(*folder / "Landscape_6.jpg").width, 1200);
 }
 
-TEST(RealPhotos, DecodeOrNameTheirFormat) {
+TEST(RealPhotos, DecodeToTheSizeInTheirHeaders) {
   const auto folder = test_data("image-formats");
   if (!folder) GTEST_SKIP() << "needs TIEPOINT_DATA";
   const std::vector<std::string> names = list_photos(*folder);
   EXPECT_EQ(std::ssize(names), std::distance(fs::directory_iterator(*folder), {}));
   for (const std::string& name : names) {
     const fs::path path = *folder / name;
-    if (name.ends_with(".jpg") || name.ends_with(".png")) {
-      const PhotoInfo info = read_photo_info(path);
-      EXPECT_EQ(read_grey_image(path).pixels.size(), info.width * info.height) << name;
-      EXPECT_EQ(read_color_image(path).pixels.size(), info.width * info.height * 3) << name;
-    } else {
-      EXPECT_THAT([&] { read_grey_image(path); }, ThrowsMessage<InputError>(HasSubstr("convert")));
-    }
+    const PhotoInfo info = read_photo_info(path);
+    EXPECT_EQ(read_grey_image(path).pixels.size(), info.width * info.height) << name;
+    EXPECT_EQ(read_color_image(path).pixels.size(), info.width * info.height * 3) << name;
   }
 }
 

@@ -3,29 +3,50 @@
 #include <png.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
+#include <charconv>
 #include <csetjmp>
 #include <new>
+#include <sstream>
 
 #include "core/fail.h"
+#include "io/bytes.h"
+#include "io/jpeg_codec.h"
 
 namespace tiepoint {
 namespace {
 
-/// Data from 10- to 14-bit sensors fills only a part of the 16-bit scale, and is stretched.
-std::vector<std::uint8_t> narrow_to_bytes(const std::vector<std::uint16_t>& samples) {
-  constexpr int kFull = 0xffff;
-  auto [low, high] = std::ranges::minmax(samples);
-  if (high == low || high - low >= kFull / 4) {
-    low = 0;
-    high = kFull;
+using namespace std::string_view_literals;
+
+/// EXIF from a chunk after the pixels, where ImageMagick puts it. libpng would unpack them first.
+std::string exif_at_end(InputFile& file) {
+  constexpr std::uint64_t kTail = 0x11000;  // EXIF has less than 64 KiB.
+  const std::string tail = file.part(file.size() - std::min(file.size(), kTail), kTail);
+  for (const std::string_view start : {"eXIfII*\0"sv, "eXIfMM\0*"sv}) {
+    const std::size_t at = tail.rfind(start);
+    if (at == std::string::npos || at < 4) continue;
+    return tail.substr(at + 4, unsigned_at(tail, at - 4, 4, std::endian::big));
   }
-  const double scale = 255.0 / (high - low);
-  std::vector<std::uint8_t> bytes(samples.size());
-  for (std::size_t i = 0; i < samples.size(); ++i) {
-    bytes[i] = static_cast<std::uint8_t>(static_cast<int>((samples[i] - low) * scale * 2 + 1) / 2);
+  return {};
+}
+
+/// EXIF as programs stored it before PNG had a chunk for it: after a line with its name and one
+/// with its length, in lines of hexadecimal digits.
+std::string exif_in_text(std::span<const png_text> texts) {
+  for (const png_text& text : texts) {
+    if (text.key != "Raw profile type exif"sv && text.key != "Raw profile type APP1"sv) continue;
+    std::istringstream words(text.text);
+    std::string name, length, bytes;
+    words >> name >> length;
+    for (std::array<char, 2> digits{}; words >> digits[0] >> digits[1];) {
+      std::uint8_t byte = 0;
+      std::from_chars(digits.data(), digits.data() + 2, byte, 16);
+      bytes += static_cast<char>(byte);
+    }
+    return bytes.starts_with(kExifPrefix) ? bytes.substr(kExifPrefix.size()) : bytes;
   }
-  return bytes;
+  return {};
 }
 
 class PngReader {
@@ -53,25 +74,25 @@ class PngReader {
     png_uint_32 size = 0;
     png_bytep exif = nullptr;
     if (png_get_eXIf_1(png_, info_, &size, &exif) != 0) header.exif.assign(exif, exif + size);
+    png_textp texts = nullptr;
+    const std::size_t count = png_get_text(png_, info_, &texts, nullptr);
+    if (header.exif.empty()) header.exif = exif_in_text({texts, count});
     return header;
   }
 
-  Photo decode(int channels) {
+  Photo decode() {
     const PhotoHeader header = read_header();
     int passes = 0;
     run([&] {
       png_set_expand(png_);
-      png_set_strip_alpha(png_);
-      if (channels == 3) png_set_gray_to_rgb(png_);
       if (std::endian::native == std::endian::little) png_set_swap(png_);
       passes = png_set_interlace_handling(png_);
       png_read_update_info(png_, info_);
     });
     Photo photo{header.width, header.height, png_get_channels(png_, info_), {}};
     photo.pixels = png_get_bit_depth(png_, info_) == 16
-                       ? narrow_to_bytes(read_samples<std::uint16_t>(photo, passes))
+                       ? narrow_to_bytes(read_samples<std::uint16_t>(photo, passes), photo.channels)
                        : read_samples<std::uint8_t>(photo, passes);
-    if (photo.channels > channels) convert_to_grey(photo);
     return photo;
   }
 
@@ -97,7 +118,7 @@ class PngReader {
   template <class Calls>
   void run(const Calls& calls) {
     // NOLINTNEXTLINE(modernize-avoid-setjmp-longjmp)
-    if (setjmp(png_jmpbuf(png_)) != 0) fail("cannot read {}: {}", file_.name(), message_);
+    if (setjmp(png_jmpbuf(png_)) != 0) refuse_photo(file_, message_);
     calls();
   }
 
@@ -120,10 +141,14 @@ class PngReader {
 
 }  // namespace
 
-PhotoHeader read_png_header(InputFile& file) { return PngReader(file).read_header(); }
+PhotoHeader read_png_header(InputFile& file) {
+  PhotoHeader header = PngReader(file).read_header();
+  if (header.exif.empty()) header.exif = exif_at_end(file);
+  return header;
+}
 
-Photo decode_png(InputFile& file, int channels, int /*shrink*/) {
-  return PngReader(file).decode(channels);
+Photo decode_png(InputFile& file, int /*channels*/, int /*shrink*/) {
+  return PngReader(file).decode();
 }
 
 std::string encode_png(const Photo& photo) {
@@ -131,7 +156,8 @@ std::string encode_png(const Photo& photo) {
   image.version = PNG_IMAGE_VERSION;
   image.width = photo.width;
   image.height = photo.height;
-  image.format = photo.channels == 1 ? PNG_FORMAT_GRAY : PNG_FORMAT_RGB;
+  image.format = (photo.channels >= 3 ? PNG_FORMAT_FLAG_COLOR : 0) |
+                 (photo.channels % 2 == 0 ? PNG_FORMAT_FLAG_ALPHA : 0);
   image.flags = PNG_IMAGE_FLAG_FAST;
   png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
   std::string bytes(size, '\0');

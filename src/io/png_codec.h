@@ -10,7 +10,7 @@ PhotoHeader read_png_header(InputFile& file);
 /// Always at full size.
 Photo decode_png(InputFile& file, int channels, int shrink);
 
-/// The bytes of a file, packed for speed.
+/// The bytes of a file, packed for speed. Channels are as Codec::decode gives them.
 std::string encode_png(const Photo& photo);
 
 }  // namespace tiepoint

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "io/mirror.h"
 #include "tiepoint/detail/threads.h"
 #include "tiepoint/error.h"
 #include "tiepoint/photo.h"
@@ -42,7 +43,8 @@ KeypointColors read_keypoint_colors(const PhotoSet& photos, Monitor& monitor) {
     const Monitor::Timer timer(monitor, Stage::kColors);
     const Camera& camera = photos.capture.cameras[image.camera].guess;
     try {
-      const Photo photo = read_color_image(photos.path(i), shrink_for(camera));
+      Photo photo = read_color_image(photos.path(i), shrink_for(camera));
+      if (photos.mirrored.contains(i)) flip(photo);
       colors[i].reserve(image.keypoints.size());
       for (const Vec2f& pixel : image.keypoints)
         colors[i].push_back(color_at(photo, camera, pixel));

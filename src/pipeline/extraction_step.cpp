@@ -22,11 +22,13 @@ struct HostFeatures {
 std::vector<std::string> names_to_take(const std::filesystem::path& folder,
                                        const ExtractionOptions& options) {
   std::vector<std::string> names = options.image_names ? *options.image_names : list_photos(folder);
+  if (!options.image_names)
+    Masks(options.mask_folder, options.common_mask).remove_from(names, folder);
   std::ranges::sort(names);
   names.erase(std::ranges::unique(names).begin(), names.end());
   if (!names.empty()) return names;
   if (options.image_names) fail("the list of images is empty");
-  fail("there are no photos in '{}': expected JPEG or PNG files", folder.string());
+  fail("there are no photos in '{}': expected {} files", folder.string(), kPhotoFormats);
 }
 
 /// Whether new photos may join an earlier run's camera, as they would have in one run.

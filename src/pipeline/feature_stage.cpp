@@ -1,13 +1,16 @@
 #include "pipeline/feature_stage.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <utility>
 #include <vector>
 
 #include "core/fail.h"
 #include "core/random.h"
+#include "features/extraction.h"
 #include "io/manifest.h"
+#include "io/mirror.h"
 #include "tiepoint/latch.h"
 #include "tiepoint/sift.h"
 
@@ -46,27 +49,33 @@ Photo reduced(const Photo& grey, int width, int height) {
   return result;
 }
 
-void limit_size(DecodedPhoto& decoded, int max_side) {
-  const int side = max(decoded.photo.width, decoded.photo.height);
-  if (max_side == 0 || side <= max_side) return;
+std::array<int, 2> size_within(int width, int height, int max_side) {
+  const int side = max(width, height);
+  if (max_side == 0 || side <= max_side) return {width, height};
   const auto scaled = [&](std::int64_t length) {
     return max(1, static_cast<int>(length * max_side / side));
   };
-  decoded.photo = reduced(decoded.photo, scaled(decoded.photo.width), scaled(decoded.photo.height));
+  return {scaled(width), scaled(height)};
+}
+
+void limit_size(DecodedPhoto& decoded, int max_side) {
+  const auto [width, height] = size_within(decoded.photo.width, decoded.photo.height, max_side);
+  if (width == decoded.photo.width && height == decoded.photo.height) return;
+  decoded.photo = reduced(decoded.photo, width, height);
   if (decoded.mask.pixels.empty()) return;
   decoded.mask = reduced(decoded.mask, decoded.photo.width, decoded.photo.height);
   for (std::uint8_t& value : decoded.mask.pixels) value = value == 255 ? 255 : 0;
 }
 
-/// `mask` holds 0 and 255 alone, or no pixels yet.
-void add_mask(Photo& mask, const Photo& more, const std::filesystem::path& path) {
-  if (more.width != mask.width || more.height != mask.height) {
-    fail("its mask {} is {} x {}, but it is {} x {}", path.string(), more.width, more.height,
-         mask.width, mask.height);
-  }
-  mask.pixels.resize(more.pixels.size(), 255);
-  for (std::size_t i = 0; i < mask.pixels.size(); ++i) {
-    if (more.pixels[i] == 0) mask.pixels[i] = 0;
+/// Refuses a photo that will be too large for features, by its header.
+void check_size(const std::filesystem::path& path, int max_side) {
+  const PhotoHeader header = read_photo_header(path);
+  const auto [width, height] = size_within(header.width, header.height, max_side);
+  const std::uint8_t unread = 0;
+  try {
+    check_image({&unread, width, height, width});
+  } catch (const InputError& error) {
+    fail("{}: {}", path.string(), error.what());
   }
 }
 
@@ -74,13 +83,11 @@ void add_mask(Photo& mask, const Photo& more, const std::filesystem::path& path)
 
 FeatureStage::FeatureStage(PhotoSet& photos, FeatureStageOptions options, Device device,
                            Monitor& monitor)
-    : photos_(photos), options_(std::move(options)), monitor_(monitor), stream_(device) {
-  if (!options_.common_mask.empty()) common_mask_ = read_grey_image(options_.common_mask);
-  std::error_code unknown;
-  if (!options_.mask_folder.empty() && !is_directory(options_.mask_folder, unknown)) {
-    fail<FileError>("the folder of masks {} does not exist", options_.mask_folder.string());
-  }
-}
+    : photos_(photos),
+      options_(std::move(options)),
+      monitor_(monitor),
+      stream_(device),
+      masks_(options_.mask_folder, options_.common_mask) {}
 
 tbb::filter<void, DecodedPhoto> FeatureStage::decoding(std::span<const std::uint32_t> images) {
   monitor_.set_total(Stage::kFeatures, images.size());
@@ -93,8 +100,14 @@ DecodedPhoto FeatureStage::decode(std::uint32_t image) {
   const Monitor::Timer timer(monitor_, Stage::kDecoding);
   if (!photos_.faults[image].empty()) return {image, {}, {}};
   try {
-    DecodedPhoto decoded{image, read_grey_image(photos_.path(image)), {}};
-    decoded.mask = read_mask(image, decoded.photo);
+    check_size(photos_.path(image), options_.max_side);
+    PhotoAndAlpha pixels = decode_photo(photos_.path(image), 1);
+    Photo mask = read_mask(image, pixels);
+    DecodedPhoto decoded{image, std::move(pixels.photo), std::move(mask)};
+    if (photos_.mirrored.contains(image)) {
+      flip(decoded.photo);
+      flip(decoded.mask);
+    }
     limit_size(decoded, options_.max_side);
     return decoded;
   } catch (const Error& error) {
@@ -107,40 +120,24 @@ std::optional<std::uint64_t> FeatureStage::fingerprint(std::uint32_t image) try 
   if (!photos_.faults[image].empty()) return std::nullopt;
   const auto hash = [](const auto& path) { return path.empty() ? 0 : hash_file(path); };
   const Camera& camera = photos_.capture.camera_of(image).guess;
-  return Random(hash(photos_.path(image)), hash(own_mask_path(image)), hash(options_.common_mask),
-                options_.kind, options_.max_features, options_.max_side, camera.width,
-                camera.height)
+  const auto mask = masks_.file_of(photos_.folder, photos_.capture.images[image].name);
+  return Random(hash(photos_.path(image)), hash(mask), hash(options_.common_mask), options_.kind,
+                options_.max_features, options_.max_side, camera.width, camera.height,
+                photos_.mirrored.contains(image))
       .bits();
 } catch (const Error& error) {
   photos_.skip(image, error.what(), monitor_);
   return std::nullopt;
 }
 
-/// Empty if it has none.
-std::filesystem::path FeatureStage::own_mask_path(std::uint32_t image) const {
-  if (options_.mask_folder.empty()) return {};
+Photo FeatureStage::read_mask(std::uint32_t image, const PhotoAndAlpha& decoded) {
   const std::string& name = photos_.capture.images[image].name;
-  for (const auto& path : {options_.mask_folder / (name + ".png"),
-                           (options_.mask_folder / name).replace_extension(".png")}) {
-    if (std::error_code unknown; exists(path, unknown)) return path;
+  const std::filesystem::path file = masks_.file_of(photos_.folder, name);
+  if (file.empty() && !options_.mask_folder.empty()) {
+    monitor_.say(fmt::format("not masked: {}, as there is no {}.png", name,
+                             (options_.mask_folder / name).string()));
   }
-  return {};
-}
-
-Photo FeatureStage::read_mask(std::uint32_t image, const Photo& photo) try {
-  Photo mask{photo.width, photo.height, 1, {}};
-  if (!options_.common_mask.empty()) add_mask(mask, common_mask_, options_.common_mask);
-  if (options_.mask_folder.empty()) return mask;
-  if (const std::filesystem::path path = own_mask_path(image); !path.empty()) {
-    add_mask(mask, read_grey_image(path), path);
-    return mask;
-  }
-  const std::string& name = photos_.capture.images[image].name;
-  const std::filesystem::path usual = options_.mask_folder / (name + ".png");
-  monitor_.say(fmt::format("not masked: {}, as there is no {}", name, usual.string()));
-  return mask;
-} catch (const Error& error) {
-  fail("{}: {}", photos_.path(image).string(), error.what());
+  return masks_.read(file, photos_.path(image), decoded);
 }
 
 Features FeatureStage::describe(const DecodedPhoto& decoded) {

@@ -20,8 +20,8 @@ enum class FeatureKind : std::uint8_t { kSift, kLatch };
 struct FeatureStageOptions {
   int max_features = 8192;
   int max_side = 0;  ///< A larger photo is scaled down to it first; 0 is no limit.
-  // Masks have their photo's size, and no keypoint lies where one is black. Either may be empty.
-  std::filesystem::path mask_folder{};  ///< Holds a/b.jpg.png or a/b.png for the photo a/b.jpg.
+  // As for Masks. No keypoint lies where a pixel does not count.
+  std::filesystem::path mask_folder{};
   std::filesystem::path common_mask{};
   FeatureKind kind = FeatureKind::kSift;
 };
@@ -55,15 +55,14 @@ class FeatureStage {
   [[nodiscard]] const Stream& stream() const { return stream_; }
 
  private:
-  [[nodiscard]] std::filesystem::path own_mask_path(std::uint32_t image) const;
-  Photo read_mask(std::uint32_t image, const Photo& photo);
+  Photo read_mask(std::uint32_t image, const PhotoAndAlpha& decoded);
   Features find_features(const DecodedPhoto& decoded);
 
   PhotoSet& photos_;
   FeatureStageOptions options_;
   Monitor& monitor_;
   Stream stream_;
-  Photo common_mask_;
+  Masks masks_;
 };
 
 }  // namespace tiepoint

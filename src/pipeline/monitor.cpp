@@ -6,8 +6,8 @@
 namespace tiepoint {
 namespace {
 
-constexpr std::array kStageNames{"start",        "decoding", "features", "matching",
-                                 "verification", "mapping",  "colors",   "writing"};
+constexpr std::array kStageNames{"frames",       "start",   "decoding", "features", "matching",
+                                 "verification", "mapping", "colors",   "writing"};
 
 double share(std::size_t done, std::size_t total) {
   return total == 0 ? 0 : static_cast<double>(done) / static_cast<double>(total);
@@ -70,6 +70,7 @@ Progress Monitor::progress() {
   for (const Stage stage : {Stage::kMatching, Stage::kMapping}) {
     if (record(shown).done == record(shown).total && record(stage).total > 0) shown = stage;
   }
+  if (record(Stage::kFrames).timers > 0) shown = Stage::kFrames;
   if (record(Stage::kWriting).total > 0) shown = Stage::kWriting;
 
   // Each stage is expected to go on at its rate so far. Until mapping has one, it is taken to cost
@@ -102,6 +103,7 @@ std::vector<StageTime> Monitor::stage_times() const {
   std::vector<StageTime> times;
   times.reserve(records_.size());
   for (std::size_t i = 0; i < records_.size(); ++i) {
+    if (static_cast<Stage>(i) == Stage::kFrames && records_[i].total == 0) continue;
     times.push_back({kStageNames[i], busy_seconds(records_[i])});
   }
   return times;

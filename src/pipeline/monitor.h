@@ -15,7 +15,8 @@
 namespace tiepoint {
 
 enum class Stage : std::uint8_t {
-  kStart,  ///< Listing the photos, reading their headers and starting the device.
+  kFrames,  ///< Choosing those of a video.
+  kStart,   ///< Listing the photos, reading their headers and starting the device.
   kDecoding,
   kFeatures,
   kMatching,

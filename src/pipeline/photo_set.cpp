@@ -83,7 +83,8 @@ void PhotoSet::require_size(std::size_t image, const std::array<int, 2>& size, c
 
 void PhotoSet::require_two_photos() const {
   if (faults.empty())
-    fail("there are no photos in '{}': expected JPEG or PNG files", folder.string());
+    fail("there are no photos in '{}': expected {} files; for a video, name its file",
+         folder.string(), kPhotoFormats);
   const auto readable = std::ranges::count(faults, "");
   if (readable >= 2) return;
   fail("'{}' has {} photo that can be read: a model needs two or more, taken from different places",
@@ -110,6 +111,8 @@ PhotoSet survey_photos(const std::filesystem::path& folder, std::vector<std::str
     }
   });
 
+  for (const PhotoInfo& info : infos) set.orientations.push_back(info.orientation);
+
   std::map<std::string, std::uint32_t> camera_by_key;
   for (std::size_t image = 0; image < images.size(); ++image) {
     if (!set.faults[image].empty()) continue;
@@ -128,9 +131,11 @@ PhotoSet survey_photos(const std::filesystem::path& folder, std::vector<std::str
 }
 
 PhotoSet survey_photos(const std::filesystem::path& folder, const std::filesystem::path& out,
-                       Monitor& monitor) {
-  PhotoSet set = survey_photos(folder, list_photos(folder, out), {}, monitor);
-  if (lies_inside(out, folder) && !list_photos(out).empty()) {
+                       const Masks& masks, Monitor& monitor) {
+  std::vector<std::string> names = list_photos(folder, out);
+  masks.remove_from(names, folder);
+  PhotoSet set = survey_photos(folder, std::move(names), {}, monitor);
+  if (!out.empty() && lies_inside(out, folder) && !list_photos(out).empty()) {
     monitor.say(
         fmt::format("passed over: the photos in {}, which is the output folder", out.string()));
   }

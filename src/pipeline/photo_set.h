@@ -3,9 +3,11 @@
 
 #include <array>
 #include <filesystem>
+#include <set>
 #include <string>
 #include <vector>
 
+#include "io/masks.h"
 #include "pipeline/monitor.h"
 #include "scene/capture.h"
 #include "tiepoint/steps.h"
@@ -17,6 +19,8 @@ struct PhotoSet {
   Capture capture;
   /// For each image of the capture, why it cannot be read; empty while nothing is known against it.
   std::vector<std::string> faults;
+  std::vector<int> orientations{};   ///< EXIF's, for each image that was surveyed.
+  std::set<std::size_t> mirrored{};  ///< The images whose pixels are flipped as they are decoded.
 
   [[nodiscard]] std::filesystem::path path(std::size_t image) const {
     return folder / capture.images[image].name;
@@ -37,8 +41,9 @@ struct PhotoSet {
 PhotoSet survey_photos(const std::filesystem::path& folder, std::vector<std::string> names,
                        const CameraOptions& cameras, Monitor& monitor);
 
-/// The same for all photos in the folder but those inside `out`, of which there must be two.
+/// The same for all photos in the folder but masks and those inside `out`, of which there must be
+/// two.
 PhotoSet survey_photos(const std::filesystem::path& folder, const std::filesystem::path& out,
-                       Monitor& monitor);
+                       const Masks& masks, Monitor& monitor);
 
 }  // namespace tiepoint

@@ -2,12 +2,16 @@
 
 #include "core/fail.h"
 #include "io/output_folder.h"
+#include "io/photo_folder.h"
+#include "io/video_reader.h"
 #include "mapper/mapper.h"
 #include "pipeline/colors.h"
 #include "pipeline/diagnosis.h"
 #include "pipeline/front_end.h"
 #include "pipeline/job.h"
+#include "pipeline/mirrored_photos.h"
 #include "pipeline/results.h"
+#include "pipeline/video_frames.h"
 
 namespace tiepoint {
 namespace {
@@ -24,16 +28,41 @@ std::vector<std::string> main_files_of(const std::vector<ExportFormat>& exports)
   return files;
 }
 
+/// Adds the photos that a video's frames would be mixed with.
+void add_frames_in(const std::filesystem::path& out, std::vector<std::string>& files) {
+  if (std::error_code unknown; !is_directory(out / kFramesFolder, unknown)) return;
+  for (const std::string& name : list_photos(out / kFramesFolder)) {
+    files.push_back(fmt::format("{}/{}", kFramesFolder, name));
+  }
+}
+
+/// A run removes what the one before it wrote, such as frames or exported images.
+void refuse_to_remove_input(const std::filesystem::path& input, const std::filesystem::path& out) {
+  std::error_code unknown;
+  const std::string inside = relative(input, out, unknown).generic_string() + '/';
+  const Manifest earlier = read_manifest(out / kManifest);
+  const auto entry = earlier.lower_bound(inside);
+  if (entry == earlier.end() || !entry->first.starts_with(inside)) return;
+  fail<FileError>(
+      "{} is part of the output in {}, which this run would replace; choose another output folder",
+      input.string(), out.string());
+}
+
 /// Everything but the commit of the output.
-Reconstruction run_stages(const std::filesystem::path& folder, const std::filesystem::path& out,
+Reconstruction run_stages(const std::filesystem::path& input, const std::filesystem::path& out,
                           OutputFolder& output, const ReconstructOptions& options,
                           Monitor& monitor) {
   Reconstruction result;
   PhotoSet photos;
+  const bool is_video = may_be_video(input);
+  const std::filesystem::path folder = is_video ? output.staging() / kFramesFolder : input;
   {
-    const Monitor::Timer timer(monitor, Stage::kStart);
     DeviceStart start(options.device);
-    photos = survey_photos(folder, out, monitor);
+    const Masks masks(options.masks, {});
+    if (is_video) save_frames(input, folder, options.max_frames, monitor);
+    const Monitor::Timer timer(monitor, Stage::kStart);
+    photos = survey_photos(folder, is_video ? "" : out, masks, monitor);
+    find_mirrored_photos(photos, monitor);
     result.device = start.wait(monitor);
   }
   const Device device = result.device.device;
@@ -41,7 +70,9 @@ Reconstruction run_stages(const std::filesystem::path& folder, const std::filesy
   const auto kind = options.features == "latch" ? FeatureKind::kLatch : FeatureKind::kSift;
   SavedWork saved(options.resume ? out / kResumeFolder : "", photos.capture, options.max_features,
                   device, monitor);
-  find_pairs(photos, {.max_features = options.max_features, .kind = kind}, saved, device, monitor);
+  find_pairs(photos,
+             {.max_features = options.max_features, .mask_folder = options.masks, .kind = kind},
+             saved, device, monitor);
   result.reused = saved.reused();
   if (result.reused.photos > 0) {
     monitor.say(fmt::format("resumed: the features of {} of {} photos and {} pairs are reused",
@@ -52,7 +83,8 @@ Reconstruction run_stages(const std::filesystem::path& folder, const std::filesy
   result.models = map_and_paint(photos, monitor, [&](const MapperProgress& report) {
     return build_models(photos.capture, report, Stream(device));
   });
-  if (result.models.empty()) throw ReconstructionError(explain_no_model(photos.capture, folder));
+  if (result.models.empty()) throw ReconstructionError(explain_no_model(photos.capture, input));
+  describe_as_stored(result.models, photos);
   result.left_out = explain_left_out(photos, result.models);
   {
     const Monitor::Timer timer(monitor, Stage::kWriting);
@@ -88,8 +120,12 @@ Reconstruction reconstruct(const std::filesystem::path& photos, const std::files
   if (options.features != "sift" && options.features != "latch") {
     fail("features is '{}': expected sift or latch", options.features);
   }
+  if (options.max_frames < 2) fail("max_frames is {}: expected 2 or more", options.max_frames);
+  refuse_to_remove_input(photos, out);
+  std::vector<std::string> other_files = main_files_of(options.exports);
+  if (may_be_video(photos)) add_frames_in(out, other_files);
   Monitor monitor;
-  OutputFolder output(out, main_files_of(options.exports));
+  OutputFolder output(out, std::move(other_files));
   Reconstruction result;
   run_job({options.device, options.threads, options.on_progress, options.on_message}, monitor,
           [&] { result = run_stages(photos, out, output, options, monitor); });

@@ -10,6 +10,7 @@
 
 #include "core/fail.h"
 #include "io/file_batch.h"
+#include "io/mirror.h"
 #include "io/observation_error.h"
 #include "tiepoint/detail/integer.h"
 #include "tiepoint/detail/threads.h"
@@ -145,7 +146,7 @@ Json lenses_of(const Model& model) {
     lenses.push_back({{"kind", name_of(camera.model)},
                       {"width", camera.width},
                       {"height", camera.height},
-                      {"focal", camera.focal_length()},
+                      {"focal", is_mirrored(camera) ? camera.parameters[1] : camera.focal_length()},
                       {"photos", photos[lenses.size()]}});
   }
   return lenses;
