@@ -124,6 +124,23 @@ def test_a_trembling_camera_does_not_move(walk, tmp_path, out):
     assert not out.exists()
 
 
+def test_dim_footage_moves_too(walk, tmp_path, out):
+    path = film(
+        tmp_path / "dim.mp4",
+        [cv2.blur(view, (5, 5)) // 12 + 20 for view in walk[0][:4]],
+        "-crf",
+        "5",
+    )
+    assert "frames: 4 of 4" in reconstruct(path, out).stderr
+
+
+def test_one_mask_serves_all_frames(clip, tmp_path, out):
+    cv2.imwrite(tmp_path / "bonnet.png", np.uint8(np.mgrid[:300, :400][0] < 250))
+    assert reconstruct(clip, out, "--masks", tmp_path / "bonnet.png").returncode == 0
+    lowest = [image.keypoints[:, 1].max() for image in tp.read_model(out / "sparse/0").images]
+    assert 230 < min(lowest) <= max(lowest) <= 250
+
+
 @pytest.mark.parametrize("name", ["-version", "concat:a|b %03d $HOME é.MOV"])
 def test_a_name_is_only_a_name(clip, tmp_path, out, name):
     shutil.copy(clip, tmp_path / name)

@@ -1,6 +1,7 @@
 """Every image format, with Pillow and tifffile as writers and judges."""
 
 import io
+import os
 import sqlite3
 import struct
 import subprocess
@@ -162,6 +163,23 @@ def test_too_many_pixels_are_refused_by_the_header(read):
 def test_the_thumbnail_of_a_raw_file_is_not_taken_for_the_photo(read):
     with pytest.raises(tp.InputError, match="camera RAW"):
         read(tiff(RGB, extratags=[(50706, "B", 4, (1, 4, 0, 0))]))
+
+
+def test_a_library_that_is_not_there_is_named(tmp_path):
+    for name in ("libtiff.so.6", "libheif.so.1"):  # Loadable, but without the functions.
+        (tmp_path / name).symlink_to(tp._core.__file__)
+    for kind in ("TIFF", "HEIF"):
+        Image.fromarray(RGB).save(tmp_path / kind, kind)
+    words = ["tiepoint", "reconstruct", tmp_path, tmp_path / "out"]
+    run = subprocess.run(
+        words,
+        env=os.environ | {"LD_LIBRARY_PATH": str(tmp_path)},
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert "TIFF needs libtiff" in run.stderr
+    assert "HEIC and AVIF need libheif" in run.stderr
 
 
 def test_exif_is_read_from_every_container(tmp_path):

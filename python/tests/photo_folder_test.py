@@ -2,6 +2,7 @@
 
 import logging
 import shutil
+import subprocess
 
 import numpy as np
 import pillow_heif
@@ -120,6 +121,9 @@ def test_photos_of_all_orientations_make_one_model(views, photos, tmp_path, name
     assert_poses_agree_with_pixels(out / "3dgs/sparse/0", out / "3dgs/images")
     for view, name in zip(views, names, strict=True):
         assert_same_picture(Image.open(*(out / "3dgs/images").glob(f"{name}*")), view)
+    fit = [out / "sparse/0", tmp_path / "adjusted"]
+    subprocess.run(["tiepoint", "optimize", *fit], check=True)
+    assert_poses_agree_with_pixels(tmp_path / "adjusted", photos)
     tp.undistort(tp.read_model(out / "sparse/0"), photos, tmp_path / "dense")
     assert_poses_agree_with_pixels(tmp_path / "dense/sparse", tmp_path / "dense/images")
 
@@ -159,6 +163,9 @@ def test_masks_come_from_a_folder_or_from_alpha(views, photos, tmp_path):
     alpha = np.array(Image.open(out / "3dgs/images/c.png"))[..., 3]
     assert alpha[:, : HIDDEN - 15].max() == 0
     assert alpha[:, HIDDEN + 15 :].min() == 255
+
+    save(MASK, masks / "whole.png")  # A run that resumes notices it.
+    assert leftmost(tp.reconstruct(photos, out, masks=masks, **QUICK))["whole.jpg"] >= HIDDEN
 
 
 def test_masks_may_lie_beside_their_photos(scene, photos, tmp_path, caplog):

@@ -59,7 +59,8 @@ def reconstruct(
         max_features: For each photo.
         export: "3dgs", "nerfstudio" or both: a folder of that name in `out`, ready to train on.
         resume: Whether features and matches are saved in `out`, and taken from there.
-        masks: A folder with a/b.jpg.png or a/b.png for the photo a/b.jpg. What is black is ignored.
+        masks: A folder with a/b.jpg.png or a/b.png for the photo a/b.jpg, or one mask for all.
+            What is black is ignored.
         max_frames: The most that are taken from a video.
         progress: Called on this thread about ten times a second. What it raises stops the work.
 

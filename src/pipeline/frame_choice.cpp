@@ -39,10 +39,25 @@ Photo thumbnail_of(const Photo& frame) {
   return small;
 }
 
+/// What gives dim or flat footage, such as that of a log profile, the contrast of a plain scene.
+float gain_for(const Photo& grey) {
+  constexpr double kUsualDeviation = 25;
+  constexpr double kMostGain = 8;
+  double sum = 0, squares = 0;
+  for (const int value : grey.pixels) {
+    sum += value;
+    squares += value * value;
+  }
+  const auto count = static_cast<double>(std::max<std::size_t>(grey.pixels.size(), 1));
+  const double variance = std::max((squares - sum * sum / count) / count, 1.0);
+  return static_cast<float>(std::clamp(kUsualDeviation / std::sqrt(variance), 1.0, kMostGain));
+}
+
 /// 128 plus each pixel's difference from the mean around it, which a change of exposure spares.
 Photo detail_of(const Photo& grey) {
   constexpr int kRadius = 3;
   constexpr int kArea = (2 * kRadius + 1) * (2 * kRadius + 1);
+  const float gain = gain_for(grey) / kArea;
   Photo detail{grey.width, grey.height, 1, {}};
   const GreyView view = grey.grey();
   std::vector<int> columns(grey.width);
@@ -56,7 +71,8 @@ Photo detail_of(const Photo& grey) {
       int sum = 0;
       for (int k = -kRadius; k <= kRadius; ++k)
         sum += columns[std::clamp(x + k, 0, grey.width - 1)];
-      detail.pixels.push_back(std::clamp(128 + view(x, y) - (sum + kArea / 2) / kArea, 0, 255));
+      const float value = 128.5F + gain * static_cast<float>(kArea * view(x, y) - sum);
+      detail.pixels.push_back(std::clamp(static_cast<int>(value), 0, 255));
     }
   }
   return detail;

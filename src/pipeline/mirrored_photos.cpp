@@ -88,11 +88,15 @@ void describe_as_stored(std::span<Model> models, const PhotoSet& photos) {
   std::set<std::string> names;
   for (const std::size_t image : photos.mirrored) names.insert(photos.capture.images[image].name);
   for (Model& model : models) {
-    std::vector<bool> is_chosen(model.cameras.size());
+    const std::vector<bool> all(model.cameras.size(), true);
+    std::vector<bool> is_plain = all;
     for (const PosedImage& image : model.images) {
-      if (names.contains(image.name)) is_chosen[image.camera] = true;
+      if (names.contains(image.name)) is_plain[image.camera] = false;
     }
-    flip_cameras(model, is_chosen);
+    if (is_plain == all) continue;
+    // Flipped twice, the others gain a second focal length too, so all can be adjusted together.
+    flip_cameras(model, all);
+    flip_cameras(model, is_plain);
   }
 }
 

@@ -48,17 +48,26 @@ void refuse_to_remove_input(const std::filesystem::path& input, const std::files
       input.string(), out.string());
 }
 
+FeatureStageOptions feature_options(const ReconstructOptions& options) {
+  FeatureStageOptions stage{.max_features = options.max_features};
+  if (options.features == "latch") stage.kind = FeatureKind::kLatch;
+  std::error_code unknown;
+  (is_regular_file(options.masks, unknown) ? stage.common_mask : stage.mask_folder) = options.masks;
+  return stage;
+}
+
 /// Everything but the commit of the output.
 Reconstruction run_stages(const std::filesystem::path& input, const std::filesystem::path& out,
                           OutputFolder& output, const ReconstructOptions& options,
                           Monitor& monitor) {
   Reconstruction result;
   PhotoSet photos;
+  const FeatureStageOptions features = feature_options(options);
   const bool is_video = may_be_video(input);
   const std::filesystem::path folder = is_video ? output.staging() / kFramesFolder : input;
   {
     DeviceStart start(options.device);
-    const Masks masks(options.masks, {});
+    const Masks masks(features.mask_folder, features.common_mask);
     if (is_video) save_frames(input, folder, options.max_frames, monitor);
     const Monitor::Timer timer(monitor, Stage::kStart);
     photos = survey_photos(folder, is_video ? "" : out, masks, monitor);
@@ -67,12 +76,9 @@ Reconstruction run_stages(const std::filesystem::path& input, const std::filesys
   }
   const Device device = result.device.device;
 
-  const auto kind = options.features == "latch" ? FeatureKind::kLatch : FeatureKind::kSift;
   SavedWork saved(options.resume ? out / kResumeFolder : "", photos.capture, options.max_features,
                   device, monitor);
-  find_pairs(photos,
-             {.max_features = options.max_features, .mask_folder = options.masks, .kind = kind},
-             saved, device, monitor);
+  find_pairs(photos, features, saved, device, monitor);
   result.reused = saved.reused();
   if (result.reused.photos > 0) {
     monitor.say(fmt::format("resumed: the features of {} of {} photos and {} pairs are reused",
