@@ -112,6 +112,7 @@ struct ReadCandidates {
     follow_closely();
     const std::uint32_t each = candidates.each, runs = divide_up(each, kGroupSize);
     const std::uint32_t image = item / runs, first = item % runs * kGroupSize;
+    const Origin origin = origin_among(boxes, format, std::size_t{image} * each, each);
     std::uint32_t* at_level = group.shared().at_level;
     group.for_each(kLevels, [&](int level) { at_level[level] = 0; });
     group.sync();
@@ -120,7 +121,7 @@ struct ReadCandidates {
         results.indices[image * results.share + place] = -1;
       }
       const std::uint32_t position = image * each + first + i;
-      const Bounds bounds = read(position);
+      const Bounds bounds = read(position, origin);
       candidates.bounds[position] = bounds;
       if (!index.is_used() || bounds.is_none()) return;
       const KeptIndex own = index.of_image(image);
@@ -136,7 +137,7 @@ struct ReadCandidates {
     });
   }
 
-  [[nodiscard]] TIEPOINT_INLINE Bounds read(std::uint32_t position) const {
+  [[nodiscard]] TIEPOINT_INLINE Bounds read(std::uint32_t position, Origin origin) const {
     const std::uint32_t row = candidates.rows[position];
     const BoxRow box(boxes, format, row);
     const double score = value_at(scores, row);
@@ -151,7 +152,7 @@ struct ReadCandidates {
     const auto shape = box.shape<Shape>();
     shapes[position] = shape;
     candidates.areas[position] = Outline::area_of(shape.sides());
-    return can_suppress ? shape.bounds() : Bounds::none();
+    return can_suppress ? shape.bounds(origin) : Bounds::none();
   }
 };
 

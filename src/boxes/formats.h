@@ -90,6 +90,31 @@ class BoxRow {
   BoxFormat format_;
 };
 
+/// A place among the `count` boxes from row `first` on, so that bounds stay tight in map
+/// coordinates. It decides no result. It is the median of three rows, so that a stray box does not
+/// move it, and none of them is padding of zeros.
+TIEPOINT_INLINE Origin origin_among(const Reals& boxes, BoxFormat format, std::size_t first,
+                                    std::size_t count) {
+  if (!boxes.is_double) return {};  // The boxes' own places are as coarse as their bounds.
+  constexpr std::size_t kMostSamples = 32;
+  const auto median = [](double a, double b, double c) {
+    return max(min(a, b), min(max(a, b), c));
+  };
+  Origin one, two;
+  int found = 0;
+  for (std::size_t i = 0; i < kMostSamples; ++i) {
+    const std::size_t index = (first + i * count / kMostSamples) * values_per_box(format);
+    const Origin place{value_at(boxes, index), value_at(boxes, index + 1)};
+    const double distance = abs(place.x) + abs(place.y);
+    if (!(distance > 0 && distance <= kLargestValue)) continue;
+    if (found == 2) return {median(one.x, two.x, place.x), median(one.y, two.y, place.y)};
+    two = one;
+    one = place;
+    ++found;
+  }
+  return one;
+}
+
 /// Returns `body(shape)`, for a value of the shape that boxes of this format have.
 template <class Body>
 auto with_shape(BoxFormat format, const Body& body) {

@@ -27,7 +27,7 @@ struct ReadBothSets {
     }
     const auto shape = row.shape<Shape>();
     shapes[item] = shape;
-    bounds[item] = shape.bounds();
+    bounds[item] = shape.bounds({});
   }
 };
 

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "boxes/formats.h"
 #include "boxes/suppression.h"
 #include "boxes/test_boxes.h"
 #include "compute/recording.h"
@@ -193,6 +194,29 @@ TEST_P(Nms, IsSequentialAtAnyScale) {
       }
       expect_sequential(scene, {0.3F}, {{32, false}});
     }
+  }
+}
+
+// Loose bounds would meet thousands of others, and the time would grow with the square.
+TEST_P(Nms, KeepsBoundsTightInMapCoordinates) {
+  constexpr int kCount = 640;
+  for (const BoxFormat format : kAllFormats) {
+    Random random(format);
+    std::vector<TestBox> boxes(kCount, {0, 0, 0, 0});  // Half stay as padding.
+    for (int i = kCount / 4; i < 3 * kCount / 4; ++i) {
+      boxes[i] = {1.5e7 + random.uniform(0, 5), 5e6 + random.uniform(0, 5), 0.45, 0.19,
+                  random.normal()};
+    }
+    boxes[kCount / 4] = {-1e12, 1e12};
+    Scene<double> scene{format, values_of<double>(boxes, format), {}};
+    for (int i = 0; i < kCount; ++i) scene.scores.push_back(random.uniform(0, 1));
+    for (const float threshold : {0.0F, 0.3F}) expect_sequential(scene, {threshold}, {{32, false}});
+
+    const Origin origin = origin_among(scene.boxes, format, 0, kCount);
+    with_shape(format, [&]<class Shape>(const Shape&) {
+      const auto shape = BoxRow(scene.boxes, format, kCount / 2).shape<Shape>();
+      EXPECT_LT(shape.bounds(origin).extent(), 0.49F);
+    });
   }
 }
 

@@ -30,6 +30,14 @@ struct alignas(16) Interval {
   double low, high;
 
   [[nodiscard]] TIEPOINT_INLINE float length() const { return static_cast<float>(high - low); }
+  [[nodiscard]] TIEPOINT_INLINE double middle_from(double origin) const {
+    return ((low - origin) + (high - origin)) / 2;
+  }
+};
+
+/// What bounds are measured from. Their margin grows with the distance from it.
+struct Origin {
+  double x = 0, y = 0;
 };
 
 /// An upright rectangle around a box, with a margin that covers all rounding: boxes whose bounds do
@@ -80,9 +88,9 @@ struct Upright {
   [[nodiscard]] TIEPOINT_INLINE Sides sides() const {
     return {max(x.length(), y.length()), min(x.length(), y.length())};
   }
-  [[nodiscard]] TIEPOINT_INLINE Bounds bounds() const {
+  [[nodiscard]] TIEPOINT_INLINE Bounds bounds(Origin origin) const {
     if (sides().shorter == 0) return Bounds::none();
-    return Bounds::around((x.low + x.high) / 2, (y.low + y.high) / 2, x.length() / 2,
+    return Bounds::around(x.middle_from(origin.x), y.middle_from(origin.y), x.length() / 2,
                           y.length() / 2);
   }
 };
@@ -101,10 +109,10 @@ struct Rotated {
   }
 
   [[nodiscard]] TIEPOINT_INLINE Sides sides() const { return {2 * half_length, 2 * half_width}; }
-  [[nodiscard]] TIEPOINT_INLINE Bounds bounds() const {
+  [[nodiscard]] TIEPOINT_INLINE Bounds bounds(Origin origin) const {
     if (half_width == 0) return Bounds::none();
     const float cos = abs(static_cast<float>(along.cos)), sin = abs(static_cast<float>(along.sin));
-    return Bounds::around(x, y, cos * half_length + sin * half_width,
+    return Bounds::around(x - origin.x, y - origin.y, cos * half_length + sin * half_width,
                           sin * half_length + cos * half_width);
   }
 };
@@ -114,8 +122,8 @@ struct Cuboid {
   Interval z;
 
   [[nodiscard]] TIEPOINT_INLINE Sides sides() const { return footprint.sides(); }
-  [[nodiscard]] TIEPOINT_INLINE Bounds bounds() const {
-    return z.length() == 0 ? Bounds::none() : footprint.bounds();
+  [[nodiscard]] TIEPOINT_INLINE Bounds bounds(Origin origin) const {
+    return z.length() == 0 ? Bounds::none() : footprint.bounds(origin);
   }
 };
 
