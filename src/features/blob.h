@@ -1,6 +1,7 @@
 // A keypoint before it has an angle, and a measure of the competition around it.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 
 #include "compute/atomics.h"
@@ -32,18 +33,20 @@ class Crowding {
     atomic_add(sums_[cell], static_cast<std::uint64_t>(square(blob.strength) * kUnit));
   }
 
-  /// The sum of squared strengths in a cell, interpolated so that it has no steps.
+  /// The sum of squared strengths in a cell, interpolated so that it has no steps. Products are
+  /// fused by hand, so that all devices round alike.
   [[nodiscard]] TIEPOINT_INLINE float around(const Blob& blob) const {
-    const float x = min(max(blob.x * cells_per_x_ - 0.5F, 0.0F), kSide - 1.0F);
-    const float y = min(max(blob.y * cells_per_y_ - 0.5F, 0.0F), kSide - 1.0F);
+    const float x = min(max(std::fma(blob.x, cells_per_x_, -0.5F), 0.0F), kSide - 1.0F);
+    const float y = min(max(std::fma(blob.y, cells_per_y_, -0.5F), 0.0F), kSide - 1.0F);
     const int column = min(static_cast<int>(x), kSide - 2);
     const int row = min(static_cast<int>(y), kSide - 2);
     const auto along = [&](int r) {
       const auto left = static_cast<float>(sums_[r * kSide + column]);
       const auto right = static_cast<float>(sums_[r * kSide + column + 1]);
-      return left + (x - static_cast<float>(column)) * (right - left);
+      return std::fma(x - static_cast<float>(column), right - left, left);
     };
-    return (along(row) + (y - static_cast<float>(row)) * (along(row + 1) - along(row))) / kUnit;
+    const float upper = along(row);
+    return std::fma(y - static_cast<float>(row), along(row + 1) - upper, upper) / kUnit;
   }
 
  private:

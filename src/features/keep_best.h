@@ -1,7 +1,7 @@
 // Choosing the best items of a list, without sorting it and without the host knowing its length.
 #pragma once
 
-#include <cmath>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -17,9 +17,14 @@ using Grade = std::uint16_t;
 inline constexpr int kGradesPerDoubling = 512;
 inline constexpr int kGradeCount = 16 * kGradesPerDoubling;
 
-/// Tells merits from 2^-7 to 2^9 apart, to one part in 500.
+/// Tells merits from 2^-7 to 2^9 apart, to one part in 500. Devices round log2 differently, so this
+/// takes the exponent and a parabola in the mantissa, which is within 0.01 of it.
 TIEPOINT_INLINE Grade grade_of(float merit) {
-  const auto grade = static_cast<int>((std::log2(merit) + 7) * kGradesPerDoubling);
+  constexpr int kOne = 1 << 15;
+  const int linear = (std::bit_cast<int>(merit) - std::bit_cast<int>(0x1p-7F)) / (1 << 8);
+  const int fraction = linear % kOne;
+  const int bulge = fraction * (kOne - fraction) / kOne * 355 / 1024;
+  const int grade = (linear + bulge) / (kOne / kGradesPerDoubling);
   return static_cast<Grade>(min(max(grade, 1), kGradeCount - 1));
 }
 
