@@ -17,7 +17,7 @@ struct SiftOptions {
   /// Whether the search starts on an image of twice the size, which finds finer keypoints for four
   /// times the work.
   enum class Doubling : std::uint8_t {
-    kAuto,  ///< Where the image has too few pixels to be likely to yield max_features.
+    kAuto,  ///< Where too few pixels are unmasked to be likely to yield max_features.
     kAlways,
     kNever
   };
@@ -36,11 +36,13 @@ struct SiftOptions {
 /// each. The same image gives the same features in the same order, at any thread count.
 ///
 /// Throws an InputError for an image of no pixels, over 2^27 pixels, or a side over 2^20.
-/// Synchronises the stream once. Threads may call it at the same time, with a stream each.
+/// Synchronises the stream once, and once more if a mask decides the doubling. Threads may call it
+/// at the same time, with a stream each.
 TIEPOINT_API Features sift(GreyView image, const SiftOptions& options = {},
                            const Stream& stream = {});
 
-/// What sift() gives for each image, in less time and with one synchronisation. Sizes may differ.
+/// What sift() gives for each image, in less time and with one synchronisation, besides those for
+/// masks. Sizes may differ.
 /// `masks` is empty, or has one for each image; where that has no pixels, the options' mask holds.
 TIEPOINT_API std::vector<Features> sift_batch(std::span<const GreyView> images,
                                               std::span<const GreyView> masks = {},

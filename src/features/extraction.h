@@ -38,7 +38,7 @@ struct Batch {
 };
 
 /// Checks the batch, and has `queue` start the work on each image, of which a few are under way at
-/// a time. `queue` does not synchronise, and returns what make_room() gave it.
+/// a time. `queue` need not wait for that work, and returns what make_room() gave it.
 std::vector<Features> extract(const Batch& batch,
                               const std::function<Features(const Extraction&)>& queue,
                               const Stream& stream);

@@ -59,15 +59,17 @@ class DogSample {
   /// finds the scale first, interpolates the plane there, and fits the position in that.
   TIEPOINT_INLINE bool locate(Peak& peak) const {
     constexpr float kMostOffset = 1;
+    const float near_x = Parabola(at(-1, 0, 0), at(0, 0, 0), at(1, 0, 0)).peak();
+    const float near_y = Parabola(at(0, -1, 0), at(0, 0, 0), at(0, 1, 0)).peak();
     const auto fit_plane = [&](float layer) {
-      return Quadratic([&](int x, int y) {
+      return Quadratic(near_x, near_y, [&](int x, int y) {
         const float slope = (at(x, y, 1) - at(x, y, -1)) / 2;
         const float bend = at(x, y, 1) + at(x, y, -1) - 2 * at(x, y, 0);
         return at(x, y, 0) + layer * (slope + layer * bend / 2);
       });
     };
     const auto fit_layer = [&](int layer) {
-      return Quadratic([&](int x, int y) { return at(x, y, layer); });
+      return Quadratic(near_x, near_y, [&](int x, int y) { return at(x, y, layer); });
     };
     const Quadratic own = fit_layer(0);
     if (!own.find_peak(peak)) return false;
@@ -84,18 +86,37 @@ class DogSample {
   }
 
  private:
-  /// In x and y, from the 3 by 3 values `v(x, y)` about the origin.
+  /// Through values at -1, 0 and 1.
+  struct Parabola {
+    float slope, bend;
+
+    TIEPOINT_INLINE Parabola(float before, float middle, float after)
+        : slope((after - before) / 2), bend((before - middle) + (after - middle)) {}
+
+    [[nodiscard]] TIEPOINT_INLINE float slope_at(float x) const { return slope + x * bend; }
+    [[nodiscard]] TIEPOINT_INLINE float peak() const { return quick_divide(-slope, bend); }
+  };
+
+  /// In x and y, from the 3 by 3 values `v(x, y)` about the origin. The cross term is that at
+  /// (near_x, near_y), near the peak: at the origin, even a round spot has one, which biases the
+  /// fit.
   struct Quadratic {
     float value, gx, gy, xx, yy, xy;
+    float xy_at_origin;  ///< Is less noisy, and so tells ridges better.
 
     template <class Values>
-    TIEPOINT_INLINE explicit Quadratic(Values v)
+    TIEPOINT_INLINE Quadratic(float near_x, float near_y, Values v)
         : value(v(0, 0)),
           gx((v(1, 0) - v(-1, 0)) / 2),
           gy((v(0, 1) - v(0, -1)) / 2),
           xx(v(1, 0) + v(-1, 0) - 2 * value),
           yy(v(0, 1) + v(0, -1) - 2 * value),
-          xy((v(1, 1) + v(-1, -1) - v(1, -1) - v(-1, 1)) / 4) {}
+          xy_at_origin((v(1, 1) + v(-1, -1) - v(1, -1) - v(-1, 1)) / 4) {
+      const auto across = [&](int y) {
+        return Parabola(v(-1, y), v(0, y), v(1, y)).slope_at(near_x);
+      };
+      xy = Parabola(across(-1), across(0), across(1)).slope_at(near_y);
+    }
 
     TIEPOINT_INLINE float operator()(float x, float y) const {
       return value + x * (gx + xx * x / 2 + xy * y) + y * (gy + yy * y / 2);
@@ -105,9 +126,9 @@ class DogSample {
     TIEPOINT_INLINE bool find_peak(Peak& peak) const {
       constexpr float kMostCurvatureRatio = 12;
       const float determinant = xx * yy - xy * xy;
-      if (square(xx + yy) * kMostCurvatureRatio >= square(kMostCurvatureRatio + 1) * determinant) {
-        return false;
-      }
+      const bool is_ridge = square(xx + yy) * kMostCurvatureRatio >=
+                            square(kMostCurvatureRatio + 1) * (xx * yy - square(xy_at_origin));
+      if (is_ridge || determinant <= 0) return false;
       peak.dx = (xy * gy - yy * gx) / determinant;
       peak.dy = (xy * gx - xx * gy) / determinant;
       return true;

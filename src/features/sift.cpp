@@ -8,6 +8,7 @@
 #include "compute/algorithms.h"
 #include "features/describe.h"
 #include "features/find_blobs.h"
+#include "features/mask_area.h"
 #include "features/orient.h"
 #include "features/shortlist.h"
 #include "image/pyramid.h"
@@ -21,6 +22,8 @@ constexpr int kLeastOctaveSide = 16;
 /// weakest ones, which seldom match, from filling the budget.
 constexpr std::int64_t kPixelsPerFeature = 256;
 constexpr std::int64_t kSmallImage = 1'000'000;
+/// Doubled, it takes the memory of the largest image.
+constexpr std::int64_t kMostPixelsDoubledForAMask = std::int64_t{1} << 25;
 
 /// All that must start at zero.
 struct Counters {
@@ -29,13 +32,25 @@ struct Counters {
   std::uint32_t blobs;
 };
 
-bool is_doubled(GreyView image, const SiftOptions& options) {
+/// Synchronises the stream.
+std::int64_t open_area(GreyView mask, const Stream& stream) {
+  Buffer<std::uint32_t> area(1, stream);
+  fill_bytes(area, 0, stream);
+  for_each(mask.height, AddMaskArea{mask, area.data()}, stream);
+  return fetch(area.data(), stream);
+}
+
+bool is_doubled(const Extraction& job, const SiftOptions& options) {
   if (options.doubling != SiftOptions::Doubling::kAuto) {
     return options.doubling == SiftOptions::Doubling::kAlways;
   }
+  const std::int64_t pixels = std::int64_t{job.image.width} * job.image.height;
   // A small image is cheap to double, so it is taken to have half the typical yield.
-  const std::int64_t pixels = std::int64_t{image.width} * image.height;
-  return pixels < (pixels < kSmallImage ? 2 : 1) * kPixelsPerFeature * options.max_features;
+  const std::int64_t enough =
+      (pixels < kSmallImage ? 2 : 1) * kPixelsPerFeature * options.max_features;
+  if (pixels < enough) return true;
+  return job.mask.pixels != nullptr && pixels <= kMostPixelsDoubledForAMask &&
+         open_area(job.mask, job.stream) < enough;
 }
 
 Shortlist<Blob> find_blobs(const Extraction& job, const PyramidView& pyramid, Counters* counters) {
@@ -84,7 +99,7 @@ Features describe(const Extraction& job, const PyramidView& pyramid,
 
 Features queue_sift(const Extraction& job, const SiftOptions& options) {
   const Pyramid pyramid(job.image,
-                        {.doubled = is_doubled(job.image, options),
+                        {.doubled = is_doubled(job, options),
                          .blur = kOctaveBlur,
                          .least_side = kLeastOctaveSide,
                          .tile = FindBlobs::kTile,

@@ -76,6 +76,41 @@ TEST_P(Sift, FindsGaussianSpotsWhereTheyAre) {
   }
 }
 
+TEST_P(Sift, SpotsBetweenFourSamplesLeanNoWay) {
+  for (const Doubling doubling : {Doubling::kNever, Doubling::kAlways}) {
+    for (const int side : {96, 97, 128}) {
+      for (const double sigma : {2.2, 3.0, 4.5, 6.0, 9.0}) {
+        const double centre = side / 2.0;
+        const Picture picture(side, side, [&](double x, double y) {
+          return 20 +
+                 220 * std::exp(-(square(x - centre) + square(y - centre)) / (2 * square(sigma)));
+        });
+        const Found found = find(picture, {.max_features = 1, .doubling = doubling}, stream());
+        ASSERT_EQ(found.size(), 1);
+        EXPECT_NEAR(found.keypoints[0].x, centre, 0.005) << side << ' ' << sigma;
+        EXPECT_NEAR(found.keypoints[0].y, centre, 0.005) << side << ' ' << sigma;
+      }
+    }
+  }
+}
+
+TEST_P(Sift, DoublesWhereAMaskLeavesTooFewPixels) {
+  const Uploaded image(textured(320, 200), stream());
+  // 100 features need 51,200 pixels, which is 256 columns.
+  for (const auto& [columns, expected] :
+       {std::pair(40, Doubling::kAlways), {255, Doubling::kAlways}, {256, Doubling::kNever}}) {
+    const Uploaded mask(
+        Picture(330, 200,
+                [end = columns](double x, double /*y*/) { return x < end || x > 320 ? 7 : 0; }),
+        stream());
+    const auto with = [&](Doubling doubling) {
+      return Found(sift(image.view, {100, doubling, {mask.view.pixels, 320, 200, 330}}, stream()));
+    };
+    EXPECT_TRUE(with(Doubling::kAuto) == with(expected)) << columns;
+    EXPECT_FALSE(with(Doubling::kAlways) == with(Doubling::kNever));
+  }
+}
+
 TEST_P(Sift, AnglesAndBinsFollowTheGradient) {
   for (const double angle : {-2.5, -1.0, 0.0, 0.3, 2.0}) {
     const Picture picture(80, 80, [&](double x, double y) {
@@ -150,6 +185,18 @@ TEST_P(Sift, DevicesAgree) {
                              std::identity(), 0.005, 0.005, 6),
               0.985);
   }
+}
+
+TEST(Grades, RiseWithTheLogarithm) {
+  int last = 0;
+  for (int i = 0; i < 16000; ++i) {
+    const int grade = grade_of(std::exp2(static_cast<float>(i) / 1000 - 7));
+    ASSERT_NEAR(grade, i / 1000.0 * kGradesPerDoubling, 0.01 * kGradesPerDoubling);
+    ASSERT_GE(grade, last);
+    last = grade;
+  }
+  for (const float least : {0.0F, 1e-9F, 0.007F}) EXPECT_EQ(grade_of(least), 1);
+  EXPECT_EQ(grade_of(1e30F), kGradeCount - 1);
 }
 
 using KeepBest = DeviceTest;
