@@ -89,7 +89,9 @@ std::vector<Arrays> find_latch(const nb::list& images, const nb::list& masks, in
 Arrays describe_keypoints(nb::handle image, nb::handle keypoints, int bits) {
   Call call;
   GreyArgument grey(call, "image", image);
-  const Argument given = call.take<float>("keypoints", keypoints, {kAny, 4});
+  const Argument any = call.take("keypoints", keypoints);
+  const bool is_empty_list = any.array.ndim() == 1 && any.array.size() == 0;
+  const Argument given = is_empty_list ? any : call.take<float>("keypoints", keypoints, {kAny, 4});
   const auto values = given.values<Keypoint>();
   Buffer<Keypoint> same = to_device(values, call.stream());
   Buffer<std::uint8_t> rows = without_gil(

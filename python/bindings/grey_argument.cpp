@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <limits>
+#include <string>
+
+#include "tiepoint/error.h"
 
 namespace tiepoint::python {
 namespace {
@@ -52,7 +55,13 @@ GreyView GreyArgument::view(const Stream& stream) {
     return {static_cast<const std::uint8_t*>(pixels_.data), pixels_.width, pixels_.height,
             pixels_.row_stride};
   }
-  converted_ = to_grey(pixels_, stream);
+  try {
+    converted_ = to_grey(pixels_, stream);
+  } catch (const InputError& error) {
+    // It begins with "image:", but this may be one of a batch.
+    std::string message = error.what();
+    throw InputError(message.replace(0, message.find(':'), argument_.name));
+  }
   return {converted_.data(), pixels_.width, pixels_.height, pixels_.width};
 }
 

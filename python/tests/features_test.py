@@ -40,7 +40,9 @@ def test_latch_keeps_the_rows_of_given_keypoints(place, photos):
     rows = place.get(described.descriptors)
     np.testing.assert_array_equal(rows[1:-1], place.get(own.descriptors)[::-1])
     assert rows[0].any()
-    assert place.get(tp.latch(image, place.put(given[:0])).descriptors).shape == (0, 64)
+    for none in (given[:0], np.array([])):
+        assert place.get(tp.latch(image, place.put(none)).descriptors).shape == (0, 64)
+    assert tp.latch(photos[0], []).keypoints.shape == (0, 4)
 
 
 @EXTRACTORS
@@ -96,6 +98,8 @@ IMAGE = np.zeros((20, 30), np.uint8)
         (lambda: tp.sift(IMAGE, mask=IMAGE[:0]), tp.InputError, "mask: "),
         (lambda: tp.sift_batch(np.dstack([IMAGE] * 3)), tp.InputError, "one image"),
         (lambda: tp.sift_batch([IMAGE, IMAGE[0]]), tp.InputError, r"images\[1\]: "),
+        (lambda: tp.sift_batch([IMAGE, IMAGE + 255.0]), tp.InputError, r"^images\[1\]: floats"),
+        (lambda: tp.latch(IMAGE + 255.0), tp.InputError, "^image: floats"),
         (lambda: tp.latch_batch([IMAGE, IMAGE[:0]]), tp.InputError, "image 1 of the batch"),
         (lambda: tp.latch_batch([IMAGE, IMAGE], masks=[]), tp.InputError, "masks: "),
     ],
