@@ -37,7 +37,7 @@ TIEPOINT_API std::vector<Features> latch_batch(std::span<const GreyView> images,
                                                const Stream& stream = {});
 
 /// A row of `bits / 8` bytes for each of the caller's keypoints, which are in the stream's memory.
-/// They may lie anywhere: beyond its edges the image repeats them.
+/// They may lie anywhere: the blurred level that a window is read from repeats its edge pixels.
 ///
 /// Throws an InputError as latch() does, and for a keypoint that is not finite or whose scale is
 /// not positive. Synchronises the stream once.
