@@ -11,6 +11,7 @@ import time
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 PHOTOS = 5
 PAIRS = 10
@@ -211,6 +212,18 @@ def test_a_photo_that_changes_under_the_same_size_and_time_is_noticed(photos, fi
     assert reused(finished) == (PHOTOS - 1, PAIRS - 4)
     assert earlier != result(finished) == fresh(photos, finished)
     assert len(saved(finished)) == FILES
+
+
+def test_a_mask_that_comes_or_changes_is_noticed(photos, finished, tmp_path):
+    masks = tmp_path / "masks"
+    masks.mkdir()
+    for width in (100, 150):
+        mask = Image.new("L", (400, 300), 255)
+        mask.paste(0, (0, 0, width, 300))
+        mask.save(masks / "0002.png")
+        run(photos, finished, f"--masks={masks}")
+        assert reused(finished) == (PHOTOS - 1, PAIRS - 4)
+    assert result(finished) == fresh(photos, finished, f"--masks={masks}")
 
 
 def test_other_features_are_noticed_and_replace_the_saved_ones(photos, finished):

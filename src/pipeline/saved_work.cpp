@@ -1,7 +1,6 @@
 #include "pipeline/saved_work.h"
 
 #include <algorithm>
-#include <cstring>
 #include <memory>
 #include <unordered_map>
 #include <utility>
@@ -37,8 +36,7 @@ std::uint64_t camera_key(const CaptureCamera& camera) {
 template <class T>
 bool take(std::string_view& bytes, std::span<T> values) {
   if (bytes.size() < values.size_bytes()) return false;
-  if (!values.empty()) std::memcpy(values.data(), bytes.data(), values.size_bytes());
-  bytes.remove_prefix(values.size_bytes());
+  bytes.remove_prefix(bytes.copy(reinterpret_cast<char*>(values.data()), values.size_bytes()));
   return true;
 }
 

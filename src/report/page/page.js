@@ -61,15 +61,24 @@ function showTimes({summary}) {
   }
 }
 
-function showRun({summary, photos, pairCount}) {
-  const {reused} = summary;
+/** Where a model lies on Earth, if GPS has told. */
+function frameOf({origin}) {
+  if (!origin) return 'arbitrary, with no unit';
+  const degrees = (angle, signs) => `${number(Math.abs(angle), 6)}° ${signs[angle < 0 ? 1 : 0]}`;
+  const place = `${degrees(origin.latitude, 'NS')}, ${degrees(origin.longitude, 'EW')}`;
+  const fixes = count(origin.gps_fixes, 'GPS fix', 'GPS fixes');
+  return `metres east, north and up from ${place}, at ${number(origin.altitude, 1)} m; ` +
+      `the median miss of ${fixes} is ${number(origin.median_gps_miss_m, 1)} m`;
+}
+
+function showRun({summary, photos, models, pairCount}) {
+  const {photos: known, pairs: knownPairs} = summary.reused;
   const facts = {
     Device: `${summary.device} (${summary.device_reason})`,
     Features: number(total(photos, (photo) => photo.features)),
     'Verified pairs': number(pairCount),
-    'From earlier runs': reused.photos > 0 &&
-        `the features of ${count(reused.photos, 'photo')}, and the results of ${
-                             count(reused.pairs, 'pair')}`,
+    Reused: known > 0 && `the work on ${count(known, 'photo')} and ${count(knownPairs, 'pair')}`,
+    [models.length > 1 ? 'Frame of sparse/0' : 'Frame']: frameOf(models[0]),
   };
   for (const [label, value] of Object.entries(facts)) {
     if (value) find('#run table').append(element('tr', element('td', label), element('td', value)));

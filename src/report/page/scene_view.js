@@ -153,7 +153,7 @@ class SceneView {
 
     const meanAxis = (axis, sign) =>
         unit(blend([blend(this.#photos.map((photo) => photo.axes[axis]))], [sign]), [0, 0, 1]);
-    const up = this.#report.models[this.#model].up ?? meanAxis(1, -1);
+    const up = this.#report.models[this.#model].origin ? [0, 0, 1] : meanAxis(1, -1);
     const anySide = unit(cross(up, [1, 0, 0]), [0, 1, 0]);
     const side = unit(cross(up, meanAxis(2, -1)), anySide);
     const cameraReach = radius * clamp(0.35 / Math.sqrt(centres.length), 0.008, 0.08);
