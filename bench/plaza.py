@@ -76,9 +76,9 @@ def main() -> int:
     import cupy
 
     with tempfile.TemporaryDirectory() as scratch:
-        sizes = [(18, 1000), (180, 100_000), (1800, 1_000_000)]
+        sizes = [(18, 1000), (180, 100_000), (1800, 100_000), (1800, 1_000_000)]
         problems = [(make_plaza(Path(scratch), *size), arrays_of(Path(scratch))) for size in sizes]
-    (_, tiny), (_, small), (optimum, large) = problems
+    (_, tiny), (_, small), (_, thin), (optimum, large) = problems
     results = {}
 
     # The pool keeps what it gets, so the leanest mode goes first.
@@ -97,12 +97,15 @@ def main() -> int:
         runs = [adjust(large, (1 + share) * optimum) for _ in range(3)]
         seconds = min(run[0] if run[2].outcome == "stopped" else np.inf for run in runs)
         results[f"seconds to within {share:.1%}"] = seconds, most
-    for solver in ("auto", "conjugate_gradients"):
-        few, many = (adjust(each, 0, max_iterations=5, solver=solver)[1] for each in (small, large))
-        results[f"times {few * 1e3:.1f} ms for an iteration, solver {solver}"] = (
-            many / few,
-            MOST_GROWTH,
-        )
+    # With a tenth of the cameras too, the default turns to a dense solve, which is quicker still.
+    for name, tenth, solver in [
+        ("points", thin, "auto"),
+        ("points and cameras", small, "conjugate_gradients"),
+        ("points and cameras", small, "auto"),
+    ]:
+        few, many = (adjust(each, 0, max_iterations=5, solver=solver)[1] for each in (tenth, large))
+        what = f"times the {few * 1e3:.1f} ms of an iteration with a tenth of the {name} ({solver})"
+        results[what] = many / few, MOST_GROWTH
 
     for what, (value, most) in results.items():
         print(f"{'met' if value <= most else 'MISSED'}: {value:.3g} for {most} {what}")

@@ -36,6 +36,17 @@ struct GpuFactor {
 
 }  // namespace tiepoint::graph::detail
 
-#define TIEPOINT_GPU_VARIABLE(...) \
+// nvcc compiles a kernel for the device only if its launch is instantiated explicitly.
+#define TIEPOINT_VARIABLE_KERNELS(...)                                  \
+  template void ::tiepoint::graph::detail::retract_on_gpu<__VA_ARGS__>( \
+      const ::tiepoint::graph::detail::VariableWork&, const ::tiepoint::Stream&)
+#define TIEPOINT_FACTOR_KERNELS(...)                                     \
+  template void ::tiepoint::graph::detail::evaluate_on_gpu<__VA_ARGS__>( \
+      const ::tiepoint::graph::detail::FactorWork&, const ::tiepoint::Stream&)
+
+#define TIEPOINT_GPU_VARIABLE(...)        \
+  TIEPOINT_VARIABLE_KERNELS(__VA_ARGS__); \
   template struct ::tiepoint::graph::detail::GpuVariable<__VA_ARGS__>
-#define TIEPOINT_GPU_FACTOR(...) template struct ::tiepoint::graph::detail::GpuFactor<__VA_ARGS__>
+#define TIEPOINT_GPU_FACTOR(...)        \
+  TIEPOINT_FACTOR_KERNELS(__VA_ARGS__); \
+  template struct ::tiepoint::graph::detail::GpuFactor<__VA_ARGS__>

@@ -4,8 +4,6 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
-#include <deque>
-
 #include "bindings.h"
 #include "graph_kinds.h"
 #include "tiepoint/error.h"
@@ -31,12 +29,12 @@ std::span<const T> view(const In<Scalar>& array) {
 }
 
 /// As a flat NumPy array.
-template <class Scalar, class T>
-nb::object give(std::vector<T> values) {
-  auto owned = std::make_unique<std::vector<T>>(std::move(values));
-  const nb::capsule owner(owned.get(),
-                          [](void* all) noexcept { delete static_cast<std::vector<T>*>(all); });
-  std::vector<T>& kept = *owned.release();
+template <class Scalar, class Array>
+nb::object give(Array values) {
+  using T = std::ranges::range_value_t<Array>;
+  auto owned = std::make_unique<Array>(std::move(values));
+  const nb::capsule owner(owned.get(), [](void* all) noexcept { delete static_cast<Array*>(all); });
+  Array& kept = *owned.release();
   return nb::ndarray<nb::numpy, Scalar>(kept.data(), {kept.size() * sizeof(T) / sizeof(Scalar)},
                                         owner)
       .cast();
@@ -89,13 +87,13 @@ class PythonGraph {
     }
     const std::size_t size = square(type.residuals);
     const graph::Loss own_loss = to_loss(loss);
-    std::vector<AnyFactor> added(count);
+    Buffer<AnyFactor> added(count, Stream());
     graph.AnyGraph::add_factors(type, each, data.data(), &own_loss,
                                 information.size() == size ? information.data() : nullptr, level,
                                 added);
     try {
       for (std::size_t i = 0; information.size() > size && i < count; ++i) {
-        graph.write_information(added[i], information.data() + i * size);
+        graph.write_information(added.data()[i], information.data() + i * size);
       }
     } catch (const InputError&) {
       for (const AnyFactor& factor : added) graph.remove(factor);
@@ -105,7 +103,7 @@ class PythonGraph {
   }
 
   /// `evaluate(data, states, wants_jacobians)` is kept alive by the wrapper.
-  const FactorType& make_type(const std::vector<VariableKind>& kinds, int residuals, int data_size,
+  static FactorType make_type(const std::vector<VariableKind>& kinds, int residuals, int data_size,
                               bool has_derivatives, nb::handle evaluate) {
     std::vector<const graph::VariableType*> variables;
     variables.reserve(kinds.size());
@@ -127,8 +125,8 @@ class PythonGraph {
         std::ranges::copy(view<double>(result), target.begin());
       }
     };
-    return types_.emplace_back(graph::batched_factor_type(std::move(variables), residuals,
-                                                          data_size, has_derivatives, call));
+    return graph::batched_factor_type(std::move(variables), residuals, data_size, has_derivatives,
+                                      call);
   }
 
   /// Throws before any edit if one of the handles is stale.
@@ -169,16 +167,14 @@ class PythonGraph {
                       found.final_cost, to_string(found.device), static_cast<int>(found.solver),
                       static_cast<int>(found.elimination), static_cast<int>(found.jacobians));
   }
-
- private:
-  std::deque<FactorType> types_;
 };
 
 void bind_edits(nb::class_<PythonGraph>& type) {
   type.def("add_variables", &PythonGraph::add_variables)
       .def("set_states", &PythonGraph::set_states)
       .def("add_factors", &PythonGraph::add_factors)
-      .def("make_type", &PythonGraph::make_type, nb::rv_policy::reference)
+      .def_static("make_type", &PythonGraph::make_type)
+      .def("forget", [](PythonGraph& self, const FactorType& of) { return self.graph.forget(of); })
       .def("remove_variables", &PythonGraph::remove<AnyVariable>)
       .def("remove_factors", &PythonGraph::remove<AnyFactor>)
       .def("clear", [](PythonGraph& self) { self.graph.clear(); })
@@ -247,12 +243,9 @@ void bind_readings(nb::class_<PythonGraph>& type) {
              }
              return give<double>(std::move(all));
            })
-      .def(
-          "linearize",
-          [](const PythonGraph& self, std::string_view device) {
-            return without_gil([&] { return self.graph.linearize(device); });
-          },
-          nb::keep_alive<0, 1>());
+      .def("linearize", [](const PythonGraph& self, std::string_view device) {
+        return without_gil([&] { return self.graph.linearize(device); });
+      });
 }
 
 /// The entries of both triangles: rows, columns and values.

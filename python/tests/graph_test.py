@@ -169,6 +169,31 @@ def test_a_graph_that_its_own_callback_refers_to_is_collected():
     assert watcher() is None
 
 
+def test_a_loop_that_makes_a_function_each_time_does_not_pile_them_up():
+    graph = tp.Graph()
+    x = graph.add_variables("vector", [1])
+    watchers = []
+    for target in range(100):
+
+        def pull(_, x, target=target):
+            return x - target
+
+        watchers.append(weakref.ref(pull))
+        factor = graph.add_factors(pull, [x])
+        graph.solve()
+        graph.remove(factor)
+    assert graph.states(x) == pytest.approx(99)
+    assert sum(watcher() is not None for watcher in watchers) < 10
+
+
+def test_semi_definite_information_may_be_in_single_precision():
+    roots = np.random.default_rng(3).normal(size=(200, 3, 2)).astype(np.float32)
+    graph = tp.Graph()
+    x = graph.add_variables("vector", np.ones((200, 3)))
+    priors = graph.add_priors(x, np.zeros(3), information=roots @ roots.transpose(0, 2, 1))
+    np.testing.assert_allclose(graph.chi2(priors), (roots.sum(1) ** 2).sum(1), atol=1e-4)
+
+
 def test_bad_input_is_named_and_changes_nothing():
     graph = tp.Graph()
     poses = graph.add_variables("se3", np.tile(np.eye(4), (3, 1, 1)))

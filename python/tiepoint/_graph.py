@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from tiepoint import _core
 from tiepoint._errors import InputError
-from tiepoint._graph_handles import Factors, Floats, Kind, Variables, all_of, expect, rows_of
+from tiepoint._graph_handles import Factors, Floats, Kind, Variables, checked_rows, expect, rows_of
 from tiepoint._graph_results import Iteration, LinearModel, Summary
 from tiepoint._options import real, whole
 
@@ -77,8 +77,9 @@ class Graph:
         self._core = _core.Graph()
         self._lock = threading.RLock()
         self._is_busy = False
-        # The library borrows the functions.
+        # The library borrows the types and their functions.
         self._types: dict[object, tuple[_core.FactorType, object]] = {}
+        self._most_types = 8
 
     def __repr__(self) -> str:
         with self._use() as core:
@@ -107,7 +108,7 @@ class Graph:
         own = Kind.of(kind, states)
         with self._use() as core:
             added = core.add_variables(own.core, rows_of("states", states, own.shape, None))
-        return Variables(*all_of(added), own)
+        return Variables(added.reshape(-1, 3), None, own)
 
     def states(self, variables: Variables) -> Floats:
         """A copy of their current states."""
@@ -162,14 +163,17 @@ class Graph:
         pixels: ArrayLike,
         **options: "Unpack[FactorOptions]",
     ) -> Factors:
-        """Adds the pixels (N, 2) at which se3 views with these cameras see vectors of three."""
+        """Adds the pixels (N, 2) at which se3 views with these cameras see vectors of three.
+
+        Pixels are kept as float32.
+        """
         kind = expect("cameras", cameras, Variables)._kind
         if kind.core.reprojection is None:
             raise InputError(f"cameras: expected variables of a camera model, got {kind.name}")
-        seen = rows_of("pixels", pixels, (2,), None)
+        seen = checked_rows("pixels", pixels, (2,), None)
         variables = [world_from_cam, cameras, points]
-        data = np.ones((_count(variables, len(seen)), 3), np.float32)
-        data[:, :2] = seen
+        data = np.empty((_count(variables, len(seen)), 3), np.float32)
+        data[:, 0], data[:, 1], data[:, 2] = seen[:, 0], seen[:, 1], 1
         return self._add(kind.core.reprojection, variables, data, **options)
 
     def add_factors(
@@ -198,18 +202,26 @@ class Graph:
         rows = rows_of("data", rows, shape, _count(variables, len(rows)))
         kinds = tuple(each._kind for each in variables)
         key = (residual, jacobian, kinds, shape)
-        if key not in self._types:
-            if not len(rows):
-                raise InputError("a new residual needs one factor or more, to show its length")
-            first = residual(rows[:1].copy(), *(self.states(each[:1]) for each in variables))
-            size = math.prod(np.shape(first)[1:])
-            evaluate = _evaluator(residual, jacobian, kinds, shape, size)
-            with self._use() as core:
-                made = core.make_type(
+        with self._lock:
+            if key not in self._types:
+                if not len(rows):
+                    raise InputError("a new residual needs one factor or more, to show its length")
+                first = residual(rows[:1].copy(), *(self.states(each[:1]) for each in variables))
+                size = math.prod(np.shape(first)[1:])
+                evaluate = _evaluator(residual, jacobian, kinds, shape, size)
+                made = _core.Graph.make_type(
                     [kind.core for kind in kinds], size, math.prod(shape), bool(jacobian), evaluate
                 )
-                self._types.setdefault(key, (made, evaluate))
-        return self._add(self._types[key][0], variables, rows, **options)
+                if len(self._types) >= self._most_types:
+                    self._forget_unused_types()
+                self._types[key] = made, evaluate
+            return self._add(self._types[key][0], variables, rows, **options)
+
+    def _forget_unused_types(self) -> None:
+        """A loop may well make a new function each time."""
+        with self._use() as core:
+            self._types = {key: own for key, own in self._types.items() if not core.forget(own[0])}
+            self._most_types = 2 * len(self._types) + 8
 
     def _add_measured(
         self,
@@ -236,7 +248,7 @@ class Graph:
     ) -> Factors:
         count, size = len(data), of_type.residuals
         among = [
-            (v._all, np.ascontiguousarray(np.broadcast_to(v._chosen, count))) for v in variables
+            (v._all, np.ascontiguousarray(np.broadcast_to(v._indices, count))) for v in variables
         ]
         weights = np.empty(0)
         if information is not None:
@@ -247,7 +259,7 @@ class Graph:
             added = core.add_factors(
                 of_type, among, count, raw, _loss(loss), weights, whole("level", level)
             )
-        return Factors(*all_of(added), size, of_type.columns)
+        return Factors(added.reshape(-1, 3), None, size, of_type.columns)
 
     def remove(self, handles: Variables | Factors) -> None:
         """Removes factors, or variables with their factors."""
@@ -261,6 +273,7 @@ class Graph:
         """Removes everything."""
         with self._use() as core:
             core.clear()
+            self._types.clear()
 
     def set_loss(self, factors: Factors, loss: Loss) -> None:
         """Replaces their loss."""
@@ -374,7 +387,10 @@ class Graph:
         return np.subtract(*found)
 
     def covariances(self, variables: Variables, *, device: str = "auto") -> Floats:
-        """The marginal covariance (N, D, D) of each one's step; zero where it is fixed."""
+        """The marginal covariance (N, D, D) of each one's step.
+
+        It is zero where that is fixed, and huge or infinite along what the factors leave open.
+        """
         size = expect("variables", variables, Variables)._kind.core.dimension
         with self._use() as core:
             return np.reshape(core.covariances(variables._handles, device), (-1, size, size))
@@ -382,7 +398,7 @@ class Graph:
     def linearize(self, *, device: str = "auto") -> LinearModel:
         """The residuals and Jacobian of all active factors, for products and the Hessian."""
         with self._use() as core:
-            return LinearModel(core.linearize(device))
+            return LinearModel(core.linearize(device), list(self._types.values()))
 
 
 def _evaluator(

@@ -51,8 +51,9 @@ class LinearModel:
     coordinates are columns of zeros.
     """
 
-    def __init__(self, core: _core.LinearModel) -> None:
+    def __init__(self, core: _core.LinearModel, borrowed: object) -> None:
         self._core = core
+        self._borrowed = borrowed
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -107,7 +107,7 @@ class BundleProblem {
     if (options_.wants_camera_covariances && !find_covariances(optimiser, summary)) return summary;
     write_back();
     summary.succeeded = true;
-    summary.converged = found.outcome != graph::Outcome::kOutOfIterations;
+    summary.converged = found.converged();
     return summary;
   }
 
@@ -230,7 +230,7 @@ class BundleProblem {
     for (const auto& [model, own] : camera_sets_) {
       for (Index k = 0; k < own.cameras.size(); ++k) chosen.push_back({own.set, k});
     }
-    const auto found = optimiser.covariances(chosen);
+    const auto found = optimiser.covariances(chosen, true);
     if (!found) return false;
     summary.camera_covariances.resize(bundle_.cameras.size());
     auto next = found->begin();

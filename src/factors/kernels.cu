@@ -1,5 +1,4 @@
 #include "factors/observation_kernel.h"
-#include "graph/library_kernels.h"
 #include "tiepoint/graph.cuh"
 #include "tiepoint/graph/reprojection.h"
 
@@ -7,14 +6,14 @@ using tiepoint::CameraModel;
 using tiepoint::graph::Reprojection;
 
 TIEPOINT_KERNEL(tiepoint::UnpackObservations);
-TIEPOINT_LIBRARY_FACTOR(Reprojection<CameraModel::kSimplePinhole>);
-TIEPOINT_LIBRARY_FACTOR(Reprojection<CameraModel::kPinhole>);
-TIEPOINT_LIBRARY_FACTOR(Reprojection<CameraModel::kSimpleRadial>);
-TIEPOINT_LIBRARY_FACTOR(Reprojection<CameraModel::kRadial>);
-TIEPOINT_LIBRARY_FACTOR(Reprojection<CameraModel::kOpenCv>);
-TIEPOINT_LIBRARY_FACTOR(Reprojection<CameraModel::kOpenCvFisheye>);
-TIEPOINT_LIBRARY_FACTOR(Reprojection<CameraModel::kFullOpenCv>);
-TIEPOINT_LIBRARY_FACTOR(Reprojection<CameraModel::kFov>);
-TIEPOINT_LIBRARY_FACTOR(Reprojection<CameraModel::kSimpleRadialFisheye>);
-TIEPOINT_LIBRARY_FACTOR(Reprojection<CameraModel::kRadialFisheye>);
-TIEPOINT_LIBRARY_FACTOR(Reprojection<CameraModel::kThinPrismFisheye>);
+TIEPOINT_FACTOR_KERNELS(Reprojection<CameraModel::kSimplePinhole>);
+TIEPOINT_FACTOR_KERNELS(Reprojection<CameraModel::kPinhole>);
+TIEPOINT_FACTOR_KERNELS(Reprojection<CameraModel::kSimpleRadial>);
+TIEPOINT_FACTOR_KERNELS(Reprojection<CameraModel::kRadial>);
+TIEPOINT_FACTOR_KERNELS(Reprojection<CameraModel::kOpenCv>);
+TIEPOINT_FACTOR_KERNELS(Reprojection<CameraModel::kOpenCvFisheye>);
+TIEPOINT_FACTOR_KERNELS(Reprojection<CameraModel::kFullOpenCv>);
+TIEPOINT_FACTOR_KERNELS(Reprojection<CameraModel::kFov>);
+TIEPOINT_FACTOR_KERNELS(Reprojection<CameraModel::kSimpleRadialFisheye>);
+TIEPOINT_FACTOR_KERNELS(Reprojection<CameraModel::kRadialFisheye>);
+TIEPOINT_FACTOR_KERNELS(Reprojection<CameraModel::kThinPrismFisheye>);

@@ -1,12 +1,11 @@
-#include "graph/library_kernels.h"
 #include "tiepoint/graph.cuh"
 #include "tiepoint/graph/pose_factors.h"
 
 namespace graph = tiepoint::graph;
 
 #define TIEPOINT_GROUP_KERNELS(V)                  \
-  TIEPOINT_LIBRARY_FACTOR(graph::Prior<graph::V>); \
-  TIEPOINT_LIBRARY_FACTOR(graph::Relative<graph::V>)
+  TIEPOINT_FACTOR_KERNELS(graph::Prior<graph::V>); \
+  TIEPOINT_FACTOR_KERNELS(graph::Relative<graph::V>)
 
 TIEPOINT_GROUP_KERNELS(Rotation2Variable);
 TIEPOINT_GROUP_KERNELS(Pose2Variable);

@@ -87,8 +87,6 @@ void check_variable(const Content& content, const FactorPool& pool, std::size_t 
   fail("variable {} of a factor is not of the type that the factor takes there", slot);
 }
 
-constexpr std::size_t kGrain = 65536;
-
 void check_variables(const Content& content, const FactorPool& pool,
                      std::span<const AnyAmong> variables, std::size_t count) {
   if (variables.size() != pool.sets.size()) {
@@ -107,7 +105,7 @@ void check_variables(const Content& content, const FactorPool& pool,
       }
       check_variable(content, pool, slot, chosen(among, i));
     };
-    parallel_for(count, check, kGrain);
+    parallel_for(count, check, kBulkGrain);
   }
 }
 
@@ -157,17 +155,16 @@ void AnyGraph::add_factors(const FactorType& type, std::span<const AnyAmong> var
 
   pool.places.take(added);
   pool.data.resize(pool.places.size() * type.data_bytes);
-  for (std::size_t slot = 0; slot < variables.size(); ++slot) {
-    std::vector<Index>& own = pool.variables[slot];
-    own.resize(pool.places.size());
-    for (std::size_t i = 0; i < added.size(); ++i) {
-      own[added[i].place] = chosen(variables[slot], i).place;
+  for (auto& own : pool.variables) own.resize(pool.places.size());
+  const auto write = [&](std::size_t i) {
+    const Index place = added[i].place;
+    for (std::size_t slot = 0; slot < variables.size(); ++slot) {
+      pool.variables[slot][place] = chosen(variables[slot], i).place;
     }
-  }
-  for (std::size_t i = 0; i < added.size(); ++i) {
     std::copy_n(static_cast<const std::byte*>(data) + i * type.data_bytes, type.data_bytes,
-                pool.data.data() + added[i].place * type.data_bytes);
-  }
+                pool.data.data() + place * type.data_bytes);
+  };
+  parallel_for(added.size(), write, kBulkGrain);
   pool.roots.set(added, root.empty() ? pool.identity.data() : root.data(), pool.places);
   pool.losses.set(added, loss, pool.places);
   pool.levels.set(added, &own_level, pool.places);
@@ -185,6 +182,15 @@ void AnyGraph::remove(AnyFactor factor) {
   Places& places = editable(content_).pool_of(factor).places;
   places.retire(factor.place);
   places.recycle();
+}
+
+bool AnyGraph::forget(const FactorType& type) {
+  Content& content = editable(content_);
+  content.sweep();
+  std::erase_if(content.factors, [&](const auto& pool) {
+    return is_same_type(*pool->type, type) && pool->places.taken() == 0;
+  });
+  return place_of(content.factors, type) == content.factors.size();
 }
 
 void AnyGraph::clear() { editable(content_) = {}; }

@@ -185,7 +185,7 @@ TEST(InformationRoot, SquaresBackAtAnyRankAndMixtureOfUnits) {
     for (int i = 0; i < Mat6d::kSize; ++i) {
       ASSERT_LE(abs(miss[i]), 1e-4 * units[i / 6] * units[i % 6]) << trial;
     }
-    information[0] = -1e-6 * std::ranges::max(information.entries) - 1e-3;
+    information[0] = -1e-4 * std::ranges::max(information.entries) - 1e-3;
     ASSERT_FALSE(information_root(information.entries, 6, root.entries));
   }
 }

@@ -55,11 +55,12 @@ std::vector<std::vector<double>> AnyGraph::covariances(const std::vector<AnyVari
   if (chosen.empty()) return {};
   const Snapshot snapshot(*content_);
   Plan plan = make_plan(snapshot.shape(), {.jacobians = Storage::kFloat64});
-  if (std::ranges::any_of(chosen, [&](const auto& each) { return each.set == plan.landmarks; })) {
+  if (std::ranges::any_of(chosen, [&](const auto& each) { return each.set == plan.landmarks; }) ||
+      count_kept(snapshot.shape(), plan.landmarks).coordinates > kMostDenseRows) {
     plan = {};
   }
   Problem problem = snapshot.problem(plan, device);
-  auto found = Optimiser(problem, plan).covariances(chosen);
+  auto found = Optimiser(problem, plan).covariances(chosen, false);
   if (!found) fail("the graph has no covariances: a residual or a derivative is not finite");
   return std::move(*found);
 }

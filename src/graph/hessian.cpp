@@ -115,7 +115,8 @@ void Hessian::sum_moments(const Jacobians& jacobians, std::size_t section) {
 }
 
 void Hessian::assemble() {
-  for_each(blocks().size() * view_.widest, SumBlocks{view_, scales_.data()}, indexed_.stream());
+  for_each(blocks().size() * view_.widest, SumBlocks{view_, scale_memory, scales_.data()},
+           indexed_.stream());
   sum_first_column(descent_.data());
 }
 

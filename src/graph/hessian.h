@@ -29,8 +29,10 @@ class Hessian {
   }
   [[nodiscard]] std::span<const double> values() const { return values_; }
 
-  /// For each kept coordinate, the largest that its diagonal has been. Damping by this, as Moré
-  /// does, keeps a coordinate from running away as the cost goes flat along it.
+  /// For each kept coordinate, the largest that its diagonal has been, up to `scale_memory` times
+  /// what it is. Damping by this keeps a coordinate from running away as the cost goes flat along
+  /// it.
+  double scale_memory = 1;
   [[nodiscard]] const double* scales() const { return scales_.data(); }
   [[nodiscard]] const double* descent() const { return descent_.data(); }
 

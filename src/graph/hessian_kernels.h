@@ -131,6 +131,7 @@ struct SumBlocks {
   static constexpr int kGroupSize = 32;
   static constexpr std::size_t kGrain = 2048;
   HessianView hessian;
+  double memory;
   double* scales;
 
   template <class Group>
@@ -146,7 +147,8 @@ struct SumBlocks {
       if (group.rank() != 0) continue;
       hessian.values[block.first_value + row * across.dimension + col] = total;
       if (block.row_variable == block.col_variable && row == col) {
-        scales[down.first_coordinate + row] = max(scales[down.first_coordinate + row], total);
+        double& scale = scales[down.first_coordinate + row];
+        scale = min(max(scale, total), memory * total);
       }
     }
   }

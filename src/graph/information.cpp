@@ -9,7 +9,7 @@ namespace tiepoint::graph {
 
 // Cholesky's method with pivoting, which stops at the rank.
 bool information_root(std::span<const double> information, int size, std::span<double> root) {
-  constexpr double kNoise = 1e-8;
+  constexpr double kNoise = 1e-5;  // What single precision leaves.
   const auto at = [size](auto& matrix, int row, int col) -> auto& {
     return matrix[row * size + col];
   };

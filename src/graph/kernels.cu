@@ -2,7 +2,6 @@
 #include "graph/dense_kernels.h"
 #include "graph/grouping_kernels.h"
 #include "graph/iterative_kernels.h"
-#include "graph/library_kernels.h"
 #include "graph/product_kernels.h"
 #include "graph/untyped_kernels.h"
 #include "tiepoint/graph.cuh"
@@ -58,6 +57,6 @@ TIEPOINT_IN_EACH_PRECISION(MultiplyRows);
 TIEPOINT_IN_EACH_PRECISION(SumRunProducts);
 TIEPOINT_IN_EACH_PRECISION(SumLandmarkProducts);
 
-TIEPOINT_LIBRARY_VARIABLE(graph::Rotation3Variable);
-TIEPOINT_LIBRARY_VARIABLE(graph::Pose3Variable);
-TIEPOINT_LIBRARY_VARIABLE(graph::Similarity3Variable);
+TIEPOINT_VARIABLE_KERNELS(graph::Rotation3Variable);
+TIEPOINT_VARIABLE_KERNELS(graph::Pose3Variable);
+TIEPOINT_VARIABLE_KERNELS(graph::Similarity3Variable);

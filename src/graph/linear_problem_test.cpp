@@ -191,7 +191,13 @@ TEST_P(LinearGraph, CovariancesAreBlocksOfTheInverseWithOrWithoutLandmarks) {
     for (std::size_t k = 0; k < found.size(); ++k) {
       const int n = problem.graph.type_of(chosen[k]).dimension;
       for (int i = 0; i < n * n; ++i) {
-        EXPECT_NEAR(found[k].at(i), problem.inverse(corners[k] + i / n, corners[k] + i % n), 1e-12);
+        const double expected = problem.inverse(corners[k] + i / n, corners[k] + i % n);
+        const bool is_fixed = std::ssize(problem.graph.fixed_coordinates(chosen[k])) > i / n;
+        if (expected == 0 && i / n == i % n && !is_fixed) {
+          EXPECT_EQ(found[k].at(i), HUGE_VAL);
+        } else {
+          EXPECT_NEAR(found[k].at(i), expected, 1e-12);
+        }
       }
     }
   }

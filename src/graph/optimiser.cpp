@@ -11,9 +11,6 @@
 namespace tiepoint::graph {
 namespace {
 
-constexpr Index kMostDenseRows = 16384;  // A gigabyte.
-constexpr Index kMostQuickDenseRows = 4096;
-
 /// About how many rows the landmarks are tied to, each counted for each.
 double count_couplings(const IndexedProblem& indexed) {
   double couplings = 0;
@@ -25,14 +22,6 @@ double count_couplings(const IndexedProblem& indexed) {
     }
   }
   return couplings;
-}
-
-bool is_dense_faster(const IndexedProblem& indexed) {
-  // A factorisation, against some fifty passes over the Jacobians.
-  const double rows = indexed.ordering().rows;
-  const double couplings = count_couplings(indexed);
-  return couplings < 0x1p31 &&
-         (rows <= 1024 || (rows <= kMostQuickDenseRows && rows * rows * rows <= 1e4 * couplings));
 }
 
 /// Single-precision terms are rounded independently, so the reduced matrix errs by this share of
@@ -58,6 +47,8 @@ class DampingSchedule {
     return is_scaled_ ? Damping{value_, 0} : Damping{floor_, value_};
   }
   [[nodiscard]] bool is_exhausted() const { return value_ > (is_scaled_ ? 1e16 : 1e40); }
+
+  [[nodiscard]] bool was_needed() const { return was_needed_; }
 
   /// Whether steps had to be cut far short of what the derivatives ask for.
   [[nodiscard]] bool is_heavy() const { return was_needed_ && value_ > 1; }
@@ -113,7 +104,9 @@ Verdict judge_damped(double gain, double predicted, double negligible, DampingSc
     }
     return {true, std::nullopt};
   }
-  if (abs(predicted) <= negligible) return {false, Outcome::kConverged};
+  if (abs(predicted) <= negligible) {
+    return {false, schedule.drop_needless() ? std::nullopt : std::optional(Outcome::kConverged)};
+  }
   schedule.reject();
   if (!schedule.is_exhausted()) return {false, std::nullopt};
   return {false, std::isfinite(predicted) ? Outcome::kConverged : Outcome::kFailed};
@@ -132,6 +125,22 @@ bool has_moved(const Problem& problem) {
     }
   }
   return moved > 1e-11 * size;
+}
+
+/// Spreads a block of a variable's rows over all its coordinates. A free one on which nothing
+/// depends has an infinite variance.
+std::vector<double> take_block(const double*& next, const Placement& own, FreeMask free,
+                               std::span<const double> diagonal) {
+  std::vector<double> block;
+  for (int row = 0; row < own.dimension; ++row) {
+    for (int col = 0; col < own.dimension; ++col) {
+      block.push_back(is_free(own.free, row) && is_free(own.free, col) ? *next++ : 0);
+      if (row == col && is_free(free, row) && diagonal[own.first_coordinate + row] == 0) {
+        block.back() = HUGE_VAL;
+      }
+    }
+  }
+  return block;
 }
 
 }  // namespace
@@ -157,7 +166,9 @@ void Optimiser::choose_solver() {
     }
   }
   if (is_automatic) {
-    solver_kind_ = is_dense_faster(indexed_) ? Solver::kDense : Solver::kConjugateGradients;
+    solver_kind_ = is_dense_quick(indexed_.ordering().rows, count_couplings(indexed_))
+                       ? Solver::kDense
+                       : Solver::kConjugateGradients;
   }
   if (solver_kind_ == Solver::kConjugateGradients) {
     solver_ = make_iterative_solver(system_);
@@ -181,6 +192,7 @@ Summary Optimiser::minimise(const SolveOptions& options) {
                   indexed_.plan().eliminates ? Elimination::kLandmarks : Elimination::kNone,
                   indexed_.plan().storage};
   if (std::isfinite(cost)) summary.outcome = search(options, summary);
+  system_.hessian().scale_memory = 1;
   if (summary.outcome == Outcome::kFailed) summary.final_cost = cost;
   return summary;
 }
@@ -189,12 +201,16 @@ Outcome Optimiser::search(const SolveOptions& options, Summary& summary) {
   double& cost = summary.final_cost;
   DampingSchedule schedule(options, least_damping_);
   const bool is_undamped = options.method == Method::kGaussNewton;
+  const bool remembers = !is_undamped && options.jacobi_scaling && !indexed_.plan().landmarks;
+  double& memory = system_.hessian().scale_memory;
+  memory = remembers ? 1e6 : 1;
   Verdict verdict{true, std::nullopt};
+  bool has_forgotten = false;
   bool was_solvable = false;
   double last_share = 1;
   while (!verdict.outcome && summary.iterations < options.max_iterations) {
     InterruptCheck::poll();
-    if (verdict.takes_step) solver_->linearize();
+    if (std::exchange(has_forgotten, false) || verdict.takes_step) solver_->linearize();
     const double damping = schedule.value();
     const Trial trial = try_step(schedule.damping(), std::clamp(std::sqrt(last_share), 0.01, 0.1));
     was_solvable = was_solvable || std::isfinite(trial.predicted_gain);
@@ -206,6 +222,13 @@ Outcome Optimiser::search(const SolveOptions& options, Summary& summary) {
     // At an exact fit, undamped steps only trade one rounding error for another.
     if (is_undamped && gain < 0 && !verdict.outcome && !has_moved(indexed_.problem())) {
       verdict = {false, Outcome::kConverged};
+    }
+    // Curvature that is long gone may be all that holds a coordinate back.
+    if (verdict.outcome == Outcome::kConverged && memory > 1 && schedule.was_needed()) {
+      memory = 1;
+      has_forgotten = true;
+      verdict.outcome.reset();
+      schedule = DampingSchedule(options, least_damping_);
     }
     if (verdict.takes_step) {
       indexed_.accept_trial();
@@ -231,7 +254,7 @@ bool Optimiser::is_stalled(double cost) {
 }
 
 std::optional<std::vector<std::vector<double>>> Optimiser::covariances(
-    std::span<const Chosen> variables) {
+    std::span<const Chosen> variables, bool may_iterate) {
   const Ordering& ordering = indexed_.ordering();
   const auto number_of = [&](std::size_t i) {
     return ordering.first_variables[variables[i].set] + variables[i].variable;
@@ -248,10 +271,17 @@ std::optional<std::vector<std::vector<double>>> Optimiser::covariances(
 
   // Conjugate gradients take a whole solve for each row.
   constexpr Index kMostIterativeRows = 64;
+  const bool prefers_dense = !may_iterate || rows > kMostIterativeRows;
   std::unique_ptr<LinearSolver> dense;
-  if (indexed_.plan().solver == Solver::kAutomatic && solver_kind_ == Solver::kConjugateGradients &&
-      ordering.rows <= (rows > kMostIterativeRows ? kMostDenseRows : kMostQuickDenseRows)) {
-    dense = make_dense_solver(system_);
+  if (solver_kind_ == Solver::kConjugateGradients) {
+    if (ordering.rows <= (prefers_dense ? kMostDenseRows : kMostQuickDenseRows)) {
+      dense = make_dense_solver(system_);
+    } else if (!may_iterate) {
+      fail(
+          "the graph is too tangled to factorise, and its {} unknowns are past the {} of a dense "
+          "solve, so it has no covariances: fix or remove some variables",
+          ordering.rows, kMostDenseRows);
+    }
   }
   LinearSolver& solver = dense ? *dense : *solver_;
   solver.linearize();
@@ -260,15 +290,14 @@ std::optional<std::vector<std::vector<double>>> Optimiser::covariances(
     const DiagonalBlocks blocks =
         solver.inverse_blocks({least_damping_ * std::pow(10, attempt), 0}, placements);
     if (!std::ranges::all_of(blocks, [](double entry) { return std::isfinite(entry); })) continue;
+    const std::vector<double> scales = to_host(
+        std::span(system_.hessian().scales(), ordering.kept_coordinates), indexed_.stream());
     std::vector<std::vector<double>> result(variables.size());
-    auto next = blocks.begin();
+    const double* next = blocks.data();
     for (std::size_t k = 0; k < order.size(); ++k) {
-      const Placement& own = placements[k];
-      for (int i = 0; i < own.dimension * own.dimension; ++i) {
-        const bool has_entry =
-            is_free(own.free, i / own.dimension) && is_free(own.free, i % own.dimension);
-        result[order[k]].push_back(has_entry ? *next++ : 0);
-      }
+      const auto [set, variable] = variables[order[k]];
+      result[order[k]] =
+          take_block(next, placements[k], indexed_.problem().sets[set].free[variable], scales);
     }
     return result;
   }

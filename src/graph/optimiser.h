@@ -25,10 +25,12 @@ class Optimiser {
   Summary minimise(const SolveOptions& options);
 
   /// The marginal covariance of each variable's step, at the current state: dimension × dimension
-  /// numbers, zero for what is fixed or has no factor. Only what the gauge leaves alone has a
-  /// meaningful one. It is cheapest for the set that was added last. Empty if the derivatives are
-  /// not finite.
-  std::optional<std::vector<std::vector<double>>> covariances(std::span<const Chosen> variables);
+  /// numbers, zero for what is fixed. Only what the gauge leaves alone has a meaningful one. It is
+  /// cheapest for the set that was added last. Empty if the derivatives are not finite. Conjugate
+  /// gradients, if they may be used, understate the variances of a long chain. The plan's solver
+  /// must be automatic.
+  std::optional<std::vector<std::vector<double>>> covariances(std::span<const Chosen> variables,
+                                                              bool may_iterate);
 
  private:
   struct Trial {

@@ -44,6 +44,35 @@ TEST_P(Optimise, FitsACurveFromAFarStartByEitherMethod) {
   }
 }
 
+TEST_P(Optimise, ComesDownFromAStartWhoseCurvatureIsAstronomicalOrDampingHuge) {
+  DecayFit steep(0, {}, {1, 6});
+  EXPECT_TRUE(steep.graph.solve({.device = GetParam(), .max_iterations = 1000}).converged());
+  EXPECT_LT(steep.error(), 1e-12);
+  DecayFit damped;
+  EXPECT_TRUE(damped.graph.solve({.device = GetParam(), .first_damping = 1e20}).converged());
+  EXPECT_LT(damped.error(), 1e-12);
+}
+
+TEST(Optimiser, FactorisesALongChainWithLandmarksAndKnowsItsVariance) {
+  constexpr int kPoses = 3000;
+  using Sighting = Linear<3, Short, Mark, Short>;
+  Graph graph;
+  const auto poses = graph.add_variables<Short>(std::vector<Vec2d>(kPoses));
+  graph.fix(poses[0]);
+  for (int i = 1; i < kPoses; ++i) {
+    for (int k = 0; k < 2; ++k) {  // Each of two marks adds a link of variance 2 along x.
+      graph.add_factor<Sighting>({poses[i - 1], graph.add_variable<Mark>({}), poses[i]},
+                                 {{-1, 0, 1, 0, 0, 0, 0, 0, -1, 0, 1, 0}, {1, 1}});
+    }
+  }
+  const Summary summary = graph.solve();
+  EXPECT_TRUE(summary.converged());
+  EXPECT_EQ(summary.solver, Solver::kSparse);
+  EXPECT_NEAR(graph.state(poses.back())[0], 2 * (kPoses - 1), 1e-6);
+  EXPECT_NEAR(graph.covariance(poses.back())(0, 0), kPoses - 1, 0.01);
+  EXPECT_EQ(graph.covariance(poses.back())(1, 1), HUGE_VAL);
+}
+
 TEST_P(Optimise, RecomputesAutomaticDerivatives) {
   DecayFit fit;
   EXPECT_TRUE(
@@ -77,6 +106,7 @@ TEST(Loss, SlopeIsTheDerivativeOfTheValue) {
   for (const Loss loss : {Loss{}, Loss::huber(1.5), Loss::cauchy(1.5), Loss::tukey(1.5)}) {
     EXPECT_EQ(loss.value(0.0), 0);
     EXPECT_EQ(loss.slope(0.0), 1);
+    EXPECT_NEAR(loss.value(1e-20), 1e-20, 1e-30);
     EXPECT_FALSE(std::isfinite(loss.value(HUGE_VAL)));
     for (const double s : {0.0, 1.0, 2.25, 40.0}) {
       EXPECT_NEAR(loss.slope(s), (loss.value(s + 1e-6) - loss.value(s - 1e-6)) / 2e-6, 1e-6);

@@ -52,6 +52,29 @@ Shape shape_of(const Problem& problem) {
   return shape;
 }
 
+bool is_dense_quick(double rows, double couplings) {
+  // A factorisation, against some fifty passes over the Jacobians.
+  return couplings < 0x1p31 &&
+         (rows <= 1024 || (rows <= kMostQuickDenseRows && rows * rows * rows <= 1e4 * couplings));
+}
+
+KeptSize count_kept(const Shape& shape, std::optional<std::size_t> landmarks) {
+  KeptSize kept;
+  for (std::size_t set = 0; set < shape.sets.size(); ++set) {
+    if (set == landmarks) continue;
+    kept.coordinates += static_cast<double>(shape.sets[set].size) * shape.sets[set].dimension;
+  }
+  for (const Shape::Batch& batch : shape.batches) {
+    if (std::ranges::find(batch.sets, landmarks) == batch.sets.end()) continue;
+    kept.landmark_factors += batch.size;
+    for (const std::size_t set : batch.sets) {
+      if (set != landmarks)
+        kept.couplings += static_cast<double>(batch.size) * shape.sets[set].dimension;
+    }
+  }
+  return kept;
+}
+
 Precision Plan::precision() const {
   if (storage == Storage::kFloat64) return Precision::kFloat64;
   return storage == Storage::kBfloat16 ? Precision::kBfloat16 : Precision::kFloat32;
@@ -74,6 +97,15 @@ Plan make_plan(const Shape& shape, const SolveOptions& options) {
   if (plan.solver == Solver::kConjugateGradients ||
       (plan.solver != Solver::kSparse && options.elimination != Elimination::kNone)) {
     plan.landmarks = find_landmarks(shape, !is_told_to);
+  }
+  if (plan.landmarks && !is_told_to && plan.solver == Solver::kAutomatic) {
+    // Conjugate gradients crawl along a chain of poses, where a sparse factor hardly fills in.
+    constexpr std::size_t kMostSparseFactors = 400'000;
+    const KeptSize kept = count_kept(shape, plan.landmarks);
+    if (!is_dense_quick(kept.coordinates, kept.couplings) &&
+        kept.landmark_factors <= kMostSparseFactors) {
+      plan.landmarks.reset();
+    }
   }
   if (is_told_to && !plan.landmarks && !shape.batches.empty()) {
     fail(

@@ -24,6 +24,19 @@ struct Shape {
 
 Shape shape_of(const Problem& problem);
 
+inline constexpr Index kMostDenseRows = 16384;  // A gigabyte.
+inline constexpr Index kMostQuickDenseRows = 4096;
+
+/// `couplings` counts, for each factor on a landmark, its other columns.
+bool is_dense_quick(double rows, double couplings);
+
+struct KeptSize {
+  double coordinates = 0;
+  double couplings = 0;
+  std::size_t landmark_factors = 0;
+};
+KeptSize count_kept(const Shape& shape, std::optional<std::size_t> landmarks);
+
 struct Plan {
   /// The set whose factors are listed by variable. The others are "kept".
   std::optional<std::size_t> landmarks;

@@ -23,19 +23,16 @@ Pool* holder(const std::vector<std::unique_ptr<Pool>>& pools, const Handle& hand
 
 Places::Places() : id_(++last_pool_id) {}
 
-void Places::reserve(std::size_t more) {
-  if (taken() + more >= kNoIndex / 2) {
+Index Places::grow(std::size_t more) {
+  const Index first = size();
+  if (first + more >= kNoIndex / 2) {
     fail("a graph holds fewer than 2³¹ variables or factors of one type");
   }
-  const std::size_t needed = size() + more - min(more, vacant_.size());
-  if (needed > generations_.capacity()) generations_.reserve(max(needed, 2 * generations_.size()));
+  generations_.resize(first + more);
+  return first;
 }
 
-Handle Places::take() {
-  if (vacant_.empty()) {
-    generations_.push_back(0);
-    return handle(size() - 1);
-  }
+Handle Places::reuse() {
   const Index place = vacant_.back();
   vacant_.pop_back();
   ++generations_[place];

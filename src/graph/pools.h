@@ -7,9 +7,32 @@
 #include <vector>
 
 #include "graph/layout.h"
+#include "tiepoint/buffer.h"
+#include "tiepoint/detail/threads.h"
 #include "tiepoint/graph/any_graph.h"
 
 namespace tiepoint::graph {
+
+/// Leaves new elements unwritten, in huge pages: a vector of millions otherwise spends most of its
+/// filling in page faults, on one thread.
+template <class T>
+struct BulkAllocator {
+  using value_type = T;  // NOLINT(readability-identifier-naming)
+  T* allocate(std::size_t count) {
+    return static_cast<T*>(tiepoint::detail::allocate(count * sizeof(T), Stream()));
+  }
+  void deallocate(T* memory, std::size_t /*count*/) {
+    tiepoint::detail::deallocate(memory, Stream());
+  }
+  void construct(T* /*element*/) {}
+  friend bool operator==(BulkAllocator, BulkAllocator) = default;
+};
+
+template <class T>
+using BulkVector = std::vector<T, BulkAllocator<T>>;
+
+/// The fewest elements of an edit that are worth a thread.
+inline constexpr std::size_t kBulkGrain = 65536;
 
 /// Hands out the places of one pool, and tells good handles from stale ones.
 class Places {
@@ -28,8 +51,14 @@ class Places {
 
   template <class Any>
   void take(std::span<Any> handles) {
-    reserve(handles.size());
-    for (Handle& handle : handles) handle = take();
+    const std::size_t reused = min(handles.size(), vacant_.size());
+    const Index first = grow(handles.size() - reused);
+    for (Handle& handle : handles.first(reused)) handle = reuse();
+    const auto name = [&](std::size_t i) {
+      generations_[first + i] = 0;
+      handles[reused + i] = {handle(first + i)};
+    };
+    parallel_for(handles.size() - reused, name, kBulkGrain);
   }
 
   /// Makes the place's handle stale. Only recycle() lets it be taken again.
@@ -37,11 +66,11 @@ class Places {
   void recycle();
 
  private:
-  void reserve(std::size_t more);
-  Handle take();
+  Index grow(std::size_t more);  // Returns the first new place.
+  Handle reuse();
 
   std::uint32_t id_;
-  std::vector<std::uint32_t> generations_;  // Odd while vacant or retired.
+  BulkVector<std::uint32_t> generations_;  // Odd while vacant or retired.
   std::vector<Index> vacant_;
   std::vector<Index> retired_;
 };
@@ -70,7 +99,7 @@ class Column {
 struct VariablePool {
   const VariableType* type;
   Places places{};
-  std::vector<double> states{};
+  BulkVector<double> states{};
   std::vector<FreeMask> free{};
 
   [[nodiscard]] double* state(Index place) {
@@ -83,9 +112,9 @@ struct FactorPool {
 
   const FactorType* type;
   Places places;
-  std::vector<std::size_t> sets;              ///< For each slot, its pool among the graph's.
-  std::vector<std::vector<Index>> variables;  ///< For each slot.
-  std::vector<std::byte> data;
+  std::vector<std::size_t> sets;             ///< For each slot, its pool among the graph's.
+  std::vector<BulkVector<Index>> variables;  ///< For each slot.
+  BulkVector<std::byte> data;
   std::vector<double> identity;
   Column roots;
   Column losses;

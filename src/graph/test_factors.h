@@ -7,13 +7,14 @@ namespace tiepoint::graph {
 
 using Curve = VectorVariable<2>;
 
-/// y = a exp(b x)
+/// y = a exp(b x), with a residual that stays a function of its own.
 struct Decay : Joins<Curve> {
   static constexpr int kResiduals = 1;
   using Data = Vec2d;  ///< x and y.
 
   template <class T>
-  TIEPOINT_HD static Vector<T, 1> residual(const Vec2<T>& sample, const Vec2<T>& curve) {
+  [[gnu::noinline]] TIEPOINT_HD static Vector<T, 1> residual(const Vec2<T>& sample,
+                                                             const Vec2<T>& curve) {
     return {curve[0] * exp(curve[1] * sample[0]) - sample[1]};
   }
 };

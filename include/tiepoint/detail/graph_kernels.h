@@ -81,7 +81,6 @@ class Operand {
 /// An item is `Block` factors, of which N go at once.
 template <class F, bool Linearizes, int N, std::size_t Block>
 struct EvaluateFactors {
-  static constexpr int kLanes = 1;
   static constexpr std::size_t kGrain = 4;
   FactorWork work;
 

@@ -33,14 +33,25 @@ constexpr int cpu_lanes() {
   return 1;
 }
 
-template <class F, int N = cpu_lanes<F>()>
+template <class Kernel>
+struct ForEachInstructionSet : Kernel {
+  static constexpr int kLanes = 1;
+};
+
+/// A function that is left out of a kernel's AVX2 copy would be passed its lanes in the wrong
+/// registers. So unless all is known to be inlined, lanes keep the instructions of the caller's
+/// build.
+template <class F, bool IsInlined = false, int N = cpu_lanes<F>()>
 void evaluate_on_cpu(const FactorWork& work, const Stream& /*stream*/) {
   constexpr std::size_t kBlock = 128;
-  const std::size_t blocks = divide_up(work.count, kBlock);
+  const auto launch = [&]<class Kernel>(const Kernel& kernel) {
+    using Chosen = std::conditional_t<IsInlined || N == 1, ForEachInstructionSet<Kernel>, Kernel>;
+    tiepoint::detail::launch_cpu(divide_up(work.count, kBlock), Chosen{kernel});
+  };
   if (work.rows != nullptr) {
-    tiepoint::detail::launch_cpu(blocks, EvaluateFactors<F, true, N, kBlock>{work});
+    launch(EvaluateFactors<F, true, N, kBlock>{work});
   } else {
-    tiepoint::detail::launch_cpu(blocks, EvaluateFactors<F, false, N, kBlock>{work});
+    launch(EvaluateFactors<F, false, N, kBlock>{work});
   }
 }
 

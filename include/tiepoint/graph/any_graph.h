@@ -54,8 +54,8 @@ class TIEPOINT_API AnyGraph {
   [[nodiscard]] double chi2(AnyFactor factor) const;
 
   /// The marginal covariance of each variable's step, row by row, at the current state. It is zero
-  /// for what is fixed or has no factor, and huge along what the factors leave open. Throws if the
-  /// derivatives are not finite.
+  /// for what is fixed, and huge or infinite along what the factors leave open. Throws if the
+  /// derivatives are not finite, or the graph is too large and tangled to factorise.
   [[nodiscard]] std::vector<std::vector<double>> covariances(
       const std::vector<AnyVariable>& variables, std::string_view device = "auto") const;
 
@@ -70,6 +70,9 @@ class TIEPOINT_API AnyGraph {
   void add_factors(const FactorType& type, std::span<const AnyAmong> variables, const void* data,
                    const void* loss, const double* information, int level,
                    std::span<AnyFactor> added);
+
+  /// Returns whether the graph has no factor of the type. If so, the type need outlive it no more.
+  bool forget(const FactorType& type);
 
   [[nodiscard]] const VariableType& type_of(AnyVariable variable) const;
   [[nodiscard]] const FactorType& type_of(AnyFactor factor) const;

@@ -23,7 +23,7 @@ struct Loss {
   [[nodiscard]] TIEPOINT_INLINE double value(double s) const {
     const double knee = scale * scale;
     if (kind == Kind::kSquared) return s;
-    if (kind == Kind::kCauchy) return log(s / knee + 1) * knee;
+    if (kind == Kind::kCauchy) return std::log1p(s / knee) * knee;
     if (kind == Kind::kHuber) return s > knee ? sqrt(s) * 2 * scale - knee : s;
     const double share = min(s / knee, 1.0);
     return knee * share * (1 - share + share * share / 3) + 0 * s;  // Infinity must show.

@@ -24,7 +24,7 @@ enum class Solver : std::uint8_t {
 /// Landmarks are a type of variable of up to three coordinates, of which no factor joins two.
 enum class Elimination : std::uint8_t { kAutomatic, kNone, kLandmarks };
 
-/// Where the Jacobians are kept. States, residuals and the Hessian are always doubles.
+/// Where the Jacobians are kept. States, costs and the Hessian are always doubles.
 enum class Storage : std::uint8_t {
   kAutomatic,  ///< float32 where there are landmarks, and else float64.
   kFloat64,
