@@ -149,7 +149,7 @@ void check_image_names(const Model& model) {
 std::optional<Model> without_mirrors(const Model& model) {
   if (std::ranges::none_of(model.cameras, is_mirrored)) return std::nullopt;
   std::vector<bool> is_chosen(model.cameras.size());
-  std::transform(model.cameras.begin(), model.cameras.end(), is_chosen.begin(), is_mirrored);
+  for (std::size_t i = 0; i < is_chosen.size(); ++i) is_chosen[i] = is_mirrored(model.cameras[i]);
   Model plain = model;
   flip_cameras(plain, is_chosen);
   return plain;

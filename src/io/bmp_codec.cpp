@@ -14,7 +14,7 @@ namespace {
 constexpr std::size_t kFileHeader = 14;
 constexpr std::size_t kOldHeader = 12;  ///< OS/2's, with short sizes and three bytes a colour.
 
-enum Packing : std::uint8_t { kPlain, kRuns8, kRuns4, kFields, kAlphaFields = 6 };
+enum Packing : std::uint8_t { kPlain = 0, kRuns8 = 1, kRuns4 = 2, kFields = 3, kAlphaFields = 6 };
 
 struct Layout {
   int width = 0;
@@ -48,7 +48,7 @@ Layout read_layout(InputFile& file) {
   const bool has_runs = (packing == kRuns8 && bits == 8) || (packing == kRuns4 && bits == 4);
   const bool has_fields = (packing == kFields || packing == kAlphaFields) && bits >= 16;
   if ((packing != kPlain && !has_runs && !has_fields) ||
-      !(bits == 24 || (std::has_single_bit(bits) && bits <= 32))) {
+      (bits != 24 && !std::has_single_bit(bits)) || bits > 32) {
     refuse_photo(file, "this kind of BMP is not supported; convert it to PNG");
   }
   Layout layout{static_cast<int>(width),

@@ -8,8 +8,7 @@ namespace {
 void flip(Camera& camera) {
   auto& p = camera.parameters;
   if (focal_count(camera.model) == 1) {
-    std::shift_right(p.begin(), p.end(), 1);
-    p[0] = p[1];
+    for (std::size_t i = p.size() - 1; i > 0; --i) p[i] = p[i - 1];
     camera.model = is_fisheye(camera.model)                      ? CameraModel::kOpenCvFisheye
                    : camera.model == CameraModel::kSimplePinhole ? CameraModel::kPinhole
                                                                  : CameraModel::kOpenCv;

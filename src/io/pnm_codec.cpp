@@ -18,8 +18,8 @@ std::optional<std::uint32_t> take_number(std::string_view& text, std::size_t dig
     drop_to(text.find_first_of("\r\n"));
   }
   std::uint32_t value = 0;
-  const auto [end, error] =
-      std::from_chars(text.data(), text.data() + std::min(digits, text.size()), value);
+  const std::string_view word = text.substr(0, digits);
+  const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), value);
   if (error != std::errc()) return std::nullopt;
   drop_to(end - text.data());
   return value;

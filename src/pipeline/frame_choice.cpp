@@ -189,7 +189,7 @@ FrameChoice choose_frames(std::span<const FrameScore> frames, std::size_t most) 
   if (frames.empty()) return {};
   constexpr double kLeastStep = 1.0 * kLeastMove / kThumbnailSide;
   const double step = std::clamp(frames.back().travel / kFewest, kLeastStep, kUsualFrameStep);
-  const FrameChoice spread = spread_frames(frames, step, most);
+  FrameChoice spread = spread_frames(frames, step, most);
   const std::vector<FrameScore>& all = spread.frames;
   if (all.size() < 3) return spread;
   FrameChoice choice{{}, spread.step};

@@ -76,7 +76,7 @@ void find_mirrored_photos(PhotoSet& photos, Monitor& monitor) {
     std::uint32_t& camera = capture.images[image].camera;
     if (!shared.contains(camera)) continue;
     const auto [twin, is_new] = twins.try_emplace(camera, capture.cameras.size());
-    if (is_new) capture.cameras.push_back(CaptureCamera(capture.cameras[camera]));
+    if (is_new) capture.cameras.push_back(capture.cameras[camera]);
     camera = twin->second;
   }
   monitor.say(fmt::format("mirrored: {} of the photos, such as {}, as their EXIF orientation says",
