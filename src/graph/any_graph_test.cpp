@@ -7,13 +7,21 @@
 #include "graph/information.h"
 #include "graph/test_factors.h"
 #include "tiepoint/error.h"
-#include "tiepoint/graph/pose_factors.h"
 
 namespace tiepoint::graph {
 namespace {
 
 using ::testing::HasSubstr;
-using Pull = Prior<Curve>;
+
+struct Pull : Joins<Curve> {
+  static constexpr int kResiduals = 2;
+  using Data = Vec2d;
+
+  template <class T>
+  static Vec2<T> residual(const Vec2<T>& target, const Vec2<T>& curve) {
+    return curve - target;
+  }
+};
 
 auto says(const char* text) { return ::testing::ThrowsMessage<InputError>(HasSubstr(text)); }
 

@@ -34,7 +34,6 @@ TIEPOINT_KERNEL(graph::SubstituteTiles);
 TIEPOINT_KERNEL(graph::InvertFactorTiles);
 TIEPOINT_KERNEL(graph::FactoriseBlocks);
 TIEPOINT_KERNEL(graph::AddSteps);
-TIEPOINT_KERNEL(graph::WeighFactors<graph::VectorPriorSource>);
 
 #define TIEPOINT_IN_BOTH_SCALARS(K) \
   TIEPOINT_KERNEL(graph::K<float>); \
