@@ -20,8 +20,9 @@ TIEPOINT_API ModelFormat model_format(const std::filesystem::path& folder);
 TIEPOINT_API Model read_model(const std::filesystem::path& folder);
 
 /// Writes all five files, each camera as a rig of its own, and creates the folder if need be. None
-/// is replaced before all are on disk. A rig of several sensors is never replaced: that throws a
-/// FileError. An inconsistent model throws an InputError before anything is written.
+/// is replaced before all are on disk, and old ones never stand beside new ones. A rig of several
+/// sensors is never replaced: that throws a FileError. An inconsistent model throws an InputError
+/// before anything is written.
 ///
 /// Ids are kept. What has none, or that of something before it, gets the next above the highest, so
 /// in a model without ids index i gets i + 1.

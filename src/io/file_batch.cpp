@@ -3,12 +3,14 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <memory>
 #include <random>
 #include <ranges>
 #include <set>
+#include <utility>
 
 #include "core/fail.h"
 
@@ -69,7 +71,7 @@ void try_to_sync_folder(const fs::path& folder) {
 
 FileBatch::~FileBatch() {
   std::error_code ignored;
-  for (const auto& [draft, target] : drafts_) fs::remove(draft, ignored);
+  for (const Entry& entry : entries_) fs::remove(entry.draft, ignored);
   for (const fs::path& folder : std::views::reverse(made_)) fs::remove(folder, ignored);
 }
 
@@ -92,7 +94,8 @@ void FileBatch::add(const fs::path& path, std::string_view bytes) {
   add(path, [&](const Append& append) { append(bytes); });
 }
 
-void FileBatch::add(const fs::path& path, const std::function<void(const Append&)>& make) {
+void FileBatch::add(const fs::path& path, const std::function<void(const Append&)>& make,
+                    Bond bond) {
   std::error_code error, absent;
   fs::path target = fs::absolute(path, error);
   if (!error && links_ == Links::kFollow) target = fs::weakly_canonical(target, error);
@@ -108,7 +111,7 @@ void FileBatch::add(const fs::path& path, const std::function<void(const Append&
   const fs::path draft = target.parent_path() / fmt::format(".draft-{:x}{:x}", random(), random());
   {
     const std::scoped_lock lock(mutex_);
-    drafts_.emplace_back(draft, target);
+    entries_.push_back({draft, target, bond});
   }
   Draft file(draft, path);
   if (fs::is_regular_file(old)) fs::permissions(draft, old.permissions(), absent);
@@ -116,16 +119,34 @@ void FileBatch::add(const fs::path& path, const std::function<void(const Append&
   file.sync();
 }
 
-void FileBatch::commit() {
-  std::set<fs::path> changed;
-  for (const auto& [draft, target] : drafts_) {
-    std::error_code error;
-    fs::rename(draft, target, error);
-    check(error, target);
-    changed.insert(target.parent_path());
+void FileBatch::replace_all() {
+  const auto joined = std::ranges::stable_partition(
+      entries_, [](const Entry& entry) { return entry.bond == Bond::kLoose; });
+  std::ranges::sort(joined, std::greater(), &Entry::target);
+  std::vector<std::pair<fs::path, fs::path>> to_undo;
+  std::error_code error, ignored;
+  const auto rename = [&](const fs::path& from, const fs::path& to, const Entry& entry) {
+    fs::rename(from, to, error);
+    if (!error && entry.bond == Bond::kJoined) to_undo.emplace_back(from, to);
+    if (!error) return;
+    for (const auto& [was, is] : std::views::reverse(to_undo)) fs::rename(is, was, ignored);
+    check(error, entry.target);
+  };
+  for (const Entry& entry : std::views::reverse(joined)) {
+    if (fs::exists(fs::symlink_status(entry.target, ignored))) {
+      rename(entry.target, aside(entry.target), entry);
+    }
   }
+  for (const Entry& entry : entries_) rename(entry.draft, entry.target, entry);
+  for (const Entry& entry : joined) fs::remove(aside(entry.target), ignored);
+}
+
+void FileBatch::commit() {
+  replace_all();
+  std::set<fs::path> changed;
+  for (const Entry& entry : entries_) changed.insert(entry.target.parent_path());
   for (const fs::path& folder : made_) changed.insert(folder.parent_path());
-  drafts_.clear();
+  entries_.clear();
   made_.clear();
   for (const fs::path& folder : changed) try_to_sync_folder(folder);
 }

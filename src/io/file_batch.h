@@ -6,7 +6,6 @@
 #include <functional>
 #include <mutex>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 namespace tiepoint {
@@ -18,6 +17,16 @@ class FileBatch {
  public:
   /// What becomes of a symbolic link that stands in a file's place.
   enum class Links : std::uint8_t { kFollow, kReplace };
+
+  /// Joined files make sense only together, so they are never seen old beside new. The old ones
+  /// all go aside before any file is replaced, and the new ones come last. The first by name goes
+  /// first and comes last: while it is missing, the old set is whole but for its names.
+  enum class Bond : std::uint8_t { kLoose, kJoined };
+
+  /// Where a kill may leave the old version of a joined file.
+  static std::filesystem::path aside(const std::filesystem::path& path) {
+    return path.string() + ".before-write";
+  }
 
   explicit FileBatch(Links links = Links::kFollow) : links_(links) {}
   FileBatch(const FileBatch&) = delete;
@@ -31,17 +40,25 @@ class FileBatch {
   // Any number of threads may add at once. A large file is best made piece by piece, by a function
   // that calls `append` for each: the disk then works while the next is made.
   void add(const std::filesystem::path& path, std::string_view bytes);
-  void add(const std::filesystem::path& path,
-           const std::function<void(const Append& append)>& make);
+  void add(const std::filesystem::path& path, const std::function<void(const Append& append)>& make,
+           Bond bond = Bond::kLoose);
   void add_folder(const std::filesystem::path& folder);
 
   /// When this returns, the files outlast a power cut.
   void commit();
 
  private:
+  struct Entry {
+    std::filesystem::path draft;
+    std::filesystem::path target;
+    Bond bond;
+  };
+
+  void replace_all();
+
   Links links_;
   std::mutex mutex_;
-  std::vector<std::pair<std::filesystem::path, std::filesystem::path>> drafts_;  // And targets.
+  std::vector<Entry> entries_;
   std::vector<std::filesystem::path> made_;  // Each after the folder that holds it.
 };
 

@@ -233,6 +233,15 @@ void read_rigs(const fs::path& folder, ModelFormat format, Model& model) {
   std::erase_if(model.rig_ids, [](const auto& ids) { return ids.first == ids.second; });
 }
 
+void refuse_half_written(const fs::path& folder, ModelFormat format) {
+  const fs::path first = model_file(folder, "cameras", format);
+  if (is_there(first) || !is_there(FileBatch::aside(first))) return;
+  fail<FileError>(
+      "a write to {} was cut off: repeat it, or get the earlier model back by renaming each {} "
+      "there to NAME",
+      folder.string(), FileBatch::aside("NAME").string());
+}
+
 }  // namespace
 
 ModelFormat model_format(const fs::path& folder) {
@@ -243,6 +252,8 @@ ModelFormat model_format(const fs::path& folder) {
   };
   const auto binary = count_parts(ModelFormat::kBinary);
   const auto text = count_parts(ModelFormat::kText);
+  refuse_half_written(folder, ModelFormat::kBinary);
+  if (binary < 3) refuse_half_written(folder, ModelFormat::kText);
   if (binary + text > 0) return binary >= text ? ModelFormat::kBinary : ModelFormat::kText;
   for (const char* below : {"0", "sparse/0", "sparse"}) {
     if (is_there(folder / below)) {

@@ -144,7 +144,7 @@ class ModelWriter {
     constexpr std::size_t kPieceBytes = std::size_t{1} << 19U;
     const std::size_t in_piece = divide_up(kPieceBytes, bytes_each);
     std::vector<Out> pieces(min<std::size_t>(thread_count(), 1 + ids.size() / in_piece));
-    batch_.add(model_file(folder_, part, Out::kFormat), [&](const FileBatch::Append& append) {
+    const auto make = [&](const FileBatch::Append& append) {
       pieces[0].open_file(legend, ids.size());
       append(pieces[0].drain());
       for (std::size_t done = 0; done < ids.size(); done += pieces.size() * in_piece) {
@@ -157,7 +157,8 @@ class ModelWriter {
         });
         for (Out& piece : pieces) append(piece.drain());
       }
-    });
+    };
+    batch_.add(model_file(folder_, part, Out::kFormat), make, FileBatch::Bond::kJoined);
   }
 
   static void put_pose(Out& out, const Pose& pose) {
