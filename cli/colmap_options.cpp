@@ -131,6 +131,14 @@ void Options::allow_only(std::string_view names, std::initializer_list<std::stri
   });
 }
 
+void Options::allow_only_flag(std::string_view names, bool value) {
+  add_action(names, fmt::format("Only {:d}", value), [value](std::string_view text) {
+    bool given = false;
+    parse_value(text, given);
+    if (given != value) throw UsageError(fmt::format("only {:d} is supported", value));
+  });
+}
+
 void Options::ignore(std::string_view group, std::string_view names) {
   for (const std::string& name : split(names, kBlanks)) {
     options_.push_back({{std::string(group) + name}, {}, {}});

@@ -65,6 +65,8 @@ class Options {
 
   /// An option of which only some values, in any case, can be honoured.
   void allow_only(std::string_view names, std::initializer_list<std::string_view> values);
+  /// A flag that can be honoured in one position alone.
+  void allow_only_flag(std::string_view names, bool value);
 
   /// Options `group`name that only tune COLMAP's internals. The name * stands for all.
   void ignore(std::string_view group, std::string_view names);

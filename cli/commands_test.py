@@ -1,6 +1,7 @@
 """COLMAP's options, and the commands that write models."""
 
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -60,6 +61,7 @@ def test_options_are_obeyed_listed_or_refused(ours):
         (["stray"], "belongs to no option"),
     ]:
         assert message in match(*arguments, status=2)
+    assert "only 1 is" in ours.global_mapper("--GlobalMapper.ba_refine_points3D=off", status=2)
     assert "needs --database_path" in ours.exhaustive_matcher(status=2)
     assert "the nearest is exhaustive_matcher" in ours.exhaustive_match(status=2)
 
@@ -97,6 +99,27 @@ def test_the_mapper_keeps_the_cameras_model(ours, shoot, name):
     ours.exhaustive_matcher(database_path="new.db")
     ours.mapper(database_path="new.db", output_path="out")
     assert shoot.check("out/0", degrees=2).cameras[1].model.name == name
+
+
+@pytest.mark.parametrize("name", ["SIMPLE_PINHOLE", "PINHOLE", "SIMPLE_RADIAL", "RADIAL"])
+def test_simple_cameras_keep_a_central_principal_point_unless_asked(ours, name):
+    """Of a capture that constrains it, and whose true one is 6 pixels off."""
+    options = pycolmap.SyntheticDatasetOptions(
+        num_rigs=1, num_frames_per_rig=10, num_points3D=300, camera_width=1000, camera_height=800
+    )
+    options.camera_model_id = pycolmap.CameraModelId.SIMPLE_PINHOLE
+    options.camera_params = [900, 506, 400]
+    pycolmap.set_random_seed(1)
+    with pycolmap.Database.open("off.db") as database:
+        pycolmap.synthesize_dataset(options, database)
+        database.update_camera(pycolmap.Camera.create_from_model_name(1, name, 900, 1000, 800))
+
+    def centre(*options):
+        ours.mapper(*options, database_path="off.db", output_path="out")
+        return pycolmap.Reconstruction("out/0").cameras[1].principal_point_x
+
+    assert centre() == (pytest.approx(506, abs=1) if name == "RADIAL" else 500)
+    assert centre("--Mapper.ba_refine_principal_point=1") == pytest.approx(506, abs=1)
 
 
 def test_the_mapper_leaves_a_calibration_alone_when_told_to(ours):
@@ -153,6 +176,8 @@ def test_a_model_takes_more_images_and_stays_as_it_was(ours, shoot, command, sha
     )
     before = pycolmap.Reconstruction("few/0")
     assert before.num_images() == 4
+    before.add_point3D([1, 2, 3], pycolmap.Track())  # As from a scanner.
+    before.write("few/0")
     if not sharing:
         with pycolmap.Database.open("matches.db") as database:
             image = database.read_image(5)
@@ -162,6 +187,7 @@ def test_a_model_takes_more_images_and_stays_as_it_was(ours, shoot, command, sha
     getattr(ours, command)(
         "--Mapper.fix_existing_images=1",
         database_path="matches.db",
+        image_path="images",
         input_path="few/0",
         output_path="out",
     )
@@ -176,6 +202,48 @@ def test_a_model_takes_more_images_and_stays_as_it_was(ours, shoot, command, sha
     for key, point in before.points3D.items():
         assert list(after.points3D[key].xyz) == list(point.xyz)
         assert list(after.points3D[key].color) == list(point.color)
+
+
+def test_a_model_without_points_places_no_images(ours):
+    model = pycolmap.Reconstruction("0")
+    model.delete_all_points2D_and_points3D()
+    model.write("0")
+    paths = {"database_path": "matches.db", "input_path": "0", "output_path": "out"}
+    assert "run point_triangulator first" in ours.image_registrator(status=1, **paths)
+
+
+def test_the_undistorter_keeps_its_input_and_counts_what_it_writes(ours, shoot):
+    model = pycolmap.Reconstruction("0")
+    camera = model.cameras[1]
+    camera.params = [camera.focal_length, camera.width / 2 + 9, camera.height / 2]
+    camera.model = pycolmap.CameraModelId.SIMPLE_PINHOLE
+    Path("work/sparse").mkdir(parents=True)
+    model.write("work/sparse")
+    Path("list.txt").write_text(f"{shoot.names[0]}\nnever placed.jpg")
+    paths = {"image_path": "images", "input_path": "work/sparse", "image_list_path": "list.txt"}
+    assert "would be lost" in ours.image_undistorter(output_path="work", status=1, **paths)
+    for _ in range(2):
+        assert "out: 1 pinhole" in ours.image_undistorter(output_path="out", **paths)
+
+
+@pytest.mark.parametrize("fault", ["signal=KILL", "error=EIO"])
+def test_no_kill_or_error_leaves_a_mix_of_two_models(ours, fault):
+    def contents():
+        return {path.name: path.read_bytes() for path in Path("0").glob("*.bin")}
+
+    if not shutil.which("strace") or subprocess.run(["strace", "true"], check=False).returncode:
+        pytest.skip("needs strace")
+    old = contents()
+    words = ours.words("bundle_adjuster", input_path="0", output_path="0", device="cpu")
+    for step in range(1, 12):  # Five files go aside, and five take their places.
+        tracing = ["strace", "-f", "-etrace=/^rename", f"-einject=/^rename:{fault}:when={step}"]
+        subprocess.run([*tracing, *words], capture_output=True, check=False)
+        if fault == "signal=KILL" and 1 < step < 11:
+            assert "was cut off" in ours.model_analyzer(path="0", status=1)
+            for path in Path("0").glob("*.before-write"):
+                path.replace(path.with_suffix(""))
+        assert (contents() == old) == (step < 11)
+        assert not list(Path("0").glob("*.before-write"))
 
 
 def test_a_model_of_other_keypoints_is_refused(ours):

@@ -66,6 +66,14 @@ def test_stored_geometry_fits_the_stored_matches(ours):
     assert geometry.cam2_from_cam1.rotation.angle_to((b * a.inverse()).rotation) < 0.02
 
 
+def test_a_layout_without_poses_of_pairs_takes_matches(ours):
+    for column in ("qvec", "tvec"):
+        sql("features.db", f"ALTER TABLE two_view_geometries DROP COLUMN {column}")
+    ours.exhaustive_matcher(database_path="features.db")
+    stored = "SELECT pair_id, data, config, F, E FROM two_view_geometries"
+    assert sql("features.db", stored) == sql("matches.db", stored)
+
+
 @pytest.mark.parametrize("maker", ["tiepoint", "colmap", "pycolmap", "migrated"])
 def test_a_second_run_adds_what_is_new_and_keeps_all_else(ours, request, shoot, maker):
     if maker == "colmap":
@@ -161,6 +169,8 @@ def test_given_cameras_are_stored_and_can_be_used_again(ours, shoot):
         assert database.num_images() == 5
     assert (camera.model.name, camera.has_prior_focal_length) == ("FOV", True)
     assert list(camera.params) == [500, 501, 300, 200, 0.9]
+    assert "5 photos keep the camera" in extract(ours, "--ImageReader.camera_model=OPENCV")
+    assert "keep the camera" not in extract(ours, *given)
     assert "no camera 7" in extract(ours, "--ImageReader.existing_camera_id=7", status=1)
     assert "4 parameters, but 5" in extract(ours, given[1], status=1)
     assert "EUCM is not supported" in extract(ours, "--ImageReader.camera_model=EUCM", status=1)
@@ -208,7 +218,9 @@ def test_gps_is_stored_and_chooses_pairs(ours, shoot, maker):
 def test_listed_sequential_and_transitive_pairs(ours, shoot):
     a, b, c = shoot.names[:3]
     sql("features.db", "UPDATE images SET name = 'with blank.jpg' WHERE name = ?", c)
-    Path("list.txt").write_text(f"# Two.\n{b}\t{a}\n{a} {a}\nwith blank.jpg  {b}\n{a} gone.jpg\n")
+    Path("list.txt").write_text(
+        f"# Two.\n{b}\t{a}\n{a} {a}\nwith blank.jpg  {b} 0.9\n{a} gone.jpg\n"
+    )
     assert "gone.jpg" in ours.matches_importer(
         database_path="features.db", match_list_path="list.txt"
     )

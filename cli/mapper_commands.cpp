@@ -34,7 +34,7 @@ constexpr std::string_view kInertGlobalMapperOptions = R"(
     track_intra_image_consistency_threshold track_required_tracks_per_view
     track_min_num_views_per_track keep_max_num_tracks gp_optimize_positions gp_optimize_points
     gp_optimize_scales gp_loss_function_scale gp_max_num_iterations refine_sensor_from_rig
-    ba_refine_sensor_from_rig ba_refine_rig_from_world ba_refine_points3D ba_min_track_length
+    ba_refine_sensor_from_rig ba_min_track_length
     ba_backend ba_ceres_loss_function_scale ba_ceres_max_num_iterations
     ba_skip_fixed_rotation_stage ba_skip_joint_optimization_stage tri_complete_max_reproj_error
     tri_merge_max_reproj_error tri_min_angle ra_use_gravity ra_use_stratified
@@ -59,7 +59,8 @@ class MapperCommand {
     options.add(named("ba_refine_focal_length"), mapping_.refine.focal_length, "Refine it");
     options.add(named("ba_refine_extra_params"), mapping_.refine.distortion, "Refine distortion");
     options.add(named("ba_refine_principal_point"), mapping_.refine.principal_point,
-                "Unless given: where the focal length is refined, and the photos constrain it");
+                "Unless given: where the photos constrain it, but not in SIMPLE_PINHOLE, PINHOLE "
+                "and SIMPLE_RADIAL, or if the focal length is fixed");
     options.add_list(named("constant_camera_list_path"), fixed_cameras_,
                      "A file that lists the ids of cameras that are not refined");
     options.add(named("min_num_matches"), mapping_.min_matches, "For a pair to count");
@@ -154,6 +155,8 @@ void mapper(Options& options) {
 
 void global_mapper(Options& options) {
   MapperCommand command(options, "GlobalMapper");
+  options.allow_only_flag("GlobalMapper.ba_refine_rig_from_world GlobalMapper.ba_refine_points3D",
+                          true);
   if (command.parse()) command.map();
 }
 

@@ -29,8 +29,8 @@ void bundle_adjuster(Options& options) {
               adjustment.max_iterations, "With 0, nothing moves");
   Machine machine(options, "BundleAdjustment.use_gpu BundleAdjustmentCeres.use_gpu",
                   "BundleAdjustment.gpu_index BundleAdjustmentCeres.gpu_index", "num_threads");
-  options.allow_only("BundleAdjustment.refine_points3D", {"1", "true"});
-  options.allow_only("BundleAdjustment.constant_rig_from_world_rotation", {"0", "false"});
+  options.allow_only_flag("BundleAdjustment.refine_points3D", true);
+  options.allow_only_flag("BundleAdjustment.constant_rig_from_world_rotation", false);
   options.ignore("BundleAdjustment.", "refine_sensor_from_rig min_track_length backend");
   for (const char* group : {"BundleAdjustment.", "BundleAdjustmentCeres."}) {
     options.ignore(group,
@@ -80,13 +80,14 @@ void image_undistorter(Options& options) {
   if (quality != -1) undistortion.jpeg_quality = quality;
   undistortion.threads = std::max(undistortion.threads, 0);
   Console console;
-  undistortion.on_progress = [show = console.job().on_progress](std::size_t done,
-                                                                std::size_t total) {
+  std::size_t written = 0;
+  undistortion.on_progress = [&, show = console.job().on_progress](std::size_t done,
+                                                                   std::size_t total) {
+    written = total;
     show({"undistorting", done, total, static_cast<double>(done) / std::max<double>(total, 1), {}});
   };
-  const Model model = undistort(read_model(in), photos, out, undistortion);
-  Console::print(fmt::format("{}: {} pinhole images", out.string(),
-                             names && !names->empty() ? names->size() : model.images.size()));
+  undistort(read_model(in), photos, out, undistortion);
+  Console::print(fmt::format("{}: {} pinhole images", out.string(), written));
 }
 
 void model_converter(Options& options) {

@@ -107,7 +107,8 @@ def test_llff(shoot):
         mapper --database_path database.db --image_path images --output_path sparse \
             --Mapper.num_threads 16 --Mapper.init_min_tri_angle 4 --Mapper.multiple_models 0 \
             --Mapper.extract_colors 0""")
-    shoot.check("sparse/0")
+    camera = shoot.check("sparse/0").cameras[1]
+    assert list(camera.params[1:3]) == [camera.width / 2, camera.height / 2]
     data, at, records = Path("sparse/0/images.bin").read_bytes(), 8, []
     while at < len(data):
         end = data.index(0, at + 64)

@@ -126,6 +126,7 @@ TIEPOINT_API MatchingSummary match_features(const std::filesystem::path& databas
 struct MappingOptions {
   std::filesystem::path photos{};  ///< The folder that points take their colours from, if any.
   std::optional<std::vector<std::string>> image_names{};  ///< Instead of all in the database.
+  /// Unless it is set, SIMPLE_PINHOLE, PINHOLE and SIMPLE_RADIAL keep their principal point.
   Refinement refine{};
   std::vector<std::uint32_t> fixed_cameras{};  ///< By id.
   int min_matches = 15;                        ///< For a pair to count.

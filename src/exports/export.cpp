@@ -167,7 +167,7 @@ void export_model(const Model& model, const fs::path& photos, const fs::path& ou
   }
   check_image_names(model);
   const fs::path sparse = out / "sparse" / "0";
-  if (is_for_splats) refuse_to_replace_calibration(sparse);
+  if (is_for_splats) refuse_to_replace_calibration(sparse, model);
   Model pinhole;
   std::vector<ImageJob> jobs;
   with_threads(options.threads, [&] {

@@ -187,11 +187,16 @@ void add_images(FileBatch& batch, std::span<const ImageJob> jobs, const fs::path
   report();
 }
 
-void refuse_to_replace_calibration(const fs::path& folder) {
+void refuse_to_replace_calibration(const fs::path& folder, const Model& source) {
   std::error_code ignored;
   if (!fs::exists(model_file(folder, "cameras", ModelFormat::kBinary), ignored)) return;
+  std::set<std::array<double, kMaxCameraParameters>> given;
+  for (const Camera& camera : source.cameras) given.insert(camera.parameters);
   for (const Camera& camera : read_cameras(folder, ModelFormat::kBinary)) {
-    if (camera.model > CameraModel::kPinhole) {
+    const double* centre = &camera.parameters[focal_count(camera.model)];
+    const bool is_central = 2 * centre[0] == camera.width && 2 * centre[1] == camera.height;
+    if (camera.model > CameraModel::kPinhole ||
+        (!is_central && given.contains(camera.parameters))) {
       fail<FileError>(
           "{} holds a model of {} cameras, which would be lost: write to another folder",
           folder.string(), name_of(camera.model));

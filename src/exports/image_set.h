@@ -38,7 +38,8 @@ void add_images(FileBatch& batch, std::span<const ImageJob> jobs,
                 const std::filesystem::path& photos, const std::filesystem::path& out, int halvings,
                 const UndistortOptions& options);
 
-/// Throws a FileError if the folder holds a model with distortion, whose calibration would be lost.
-void refuse_to_replace_calibration(const std::filesystem::path& folder);
+/// Throws a FileError if the folder holds a calibration that would be lost: any with distortion, or
+/// one of `source`'s whose principal point is off the centre.
+void refuse_to_replace_calibration(const std::filesystem::path& folder, const Model& source);
 
 }  // namespace tiepoint

@@ -63,7 +63,7 @@ Model undistort(const Model& model, const fs::path& photos, const fs::path& out,
     fail("patch_match_sources is {}: expected 1 or more", options.patch_match_sources);
   }
   check_image_names(model);
-  refuse_to_replace_calibration(out / "sparse");
+  refuse_to_replace_calibration(out / "sparse", model);
   Model pinhole;
   const std::optional<Model> flipped = without_mirrors(model);
   const Model& plain = flipped ? *flipped : model;

@@ -99,6 +99,7 @@ class DatabaseWriter {
   Sqlite& file_;
   bool has_frames_ = false;
   bool has_descriptor_types_ = false;
+  bool has_pair_poses_ = false;
   std::chrono::steady_clock::time_point last_save_ = std::chrono::steady_clock::now();
 };
 

@@ -69,6 +69,8 @@ Mat3d ray_from_pixel(const Camera& camera) {
 DatabaseWriter::DatabaseWriter(Sqlite& file) : file_(file) {
   if (!file.query("SELECT 1 FROM sqlite_master").next()) file.run(kSchema);
   has_descriptor_types_ = file.has_column("descriptors", "type");
+  // Many scripts that import matches carry a copy of the layout from before it had these.
+  has_pair_poses_ = file.has_column("two_view_geometries", "qvec");
   // COLMAP wants a frame for every image or for none.
   has_frames_ = file.has_column("frames", "rig_id") && (file.query("SELECT 1 FROM frames").next() ||
                                                         !file.query("SELECT 1 FROM images").next());
@@ -180,13 +182,21 @@ void DatabaseWriter::add_pair(const Capture& capture, const ImagePair& pair,
     return numbers.first(is_known ? numbers.size() : 0);
   };
   const bool is_posed = kind == PairKind::kCalibrated;
-  file_.insert(
-      "INSERT OR IGNORE INTO two_view_geometries (pair_id, rows, cols, data, config, F, E, qvec, "
-      "tvec) VALUES (?, ?, 2, ?, ?, ?, ?, ?, ?)",
-      key, pair.matches.size(), pair.matches, static_cast<int>(kind),
-      only_if(!pair.matches.empty(), fundamental.entries),
-      only_if(is_posed, geometry.epipolar.entries), only_if(is_posed, quaternion),
-      only_if(is_posed, translation.entries));
+  const auto insert = [&](std::string_view statement, const auto&... pose) {
+    file_.insert(statement, key, pair.matches.size(), pair.matches, static_cast<int>(kind),
+                 only_if(!pair.matches.empty(), fundamental.entries),
+                 only_if(is_posed, geometry.epipolar.entries), pose...);
+  };
+  if (has_pair_poses_) {
+    insert(
+        "INSERT OR IGNORE INTO two_view_geometries (pair_id, rows, cols, data, config, F, E, qvec, "
+        "tvec) VALUES (?, ?, 2, ?, ?, ?, ?, ?, ?)",
+        only_if(is_posed, quaternion), only_if(is_posed, translation.entries));
+  } else {
+    insert(
+        "INSERT OR IGNORE INTO two_view_geometries (pair_id, rows, cols, data, config, F, E) "
+        "VALUES (?, ?, 2, ?, ?, ?, ?)");
+  }
 }
 
 }  // namespace tiepoint

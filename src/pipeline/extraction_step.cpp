@@ -50,6 +50,7 @@ std::vector<bool> join_with_stored(PhotoSet& photos, const DatabaseReader& reade
     fail("the database has no camera {}", *options.camera_id);
   }
   std::vector<bool> is_known(photos.capture.images.size());
+  std::size_t overruled = 0;
   for (std::size_t i = 0; i < is_known.size(); ++i) {
     CaptureImage& image = photos.capture.images[i];
     const auto old = names.find(image.name);
@@ -62,9 +63,17 @@ std::vector<bool> join_with_stored(PhotoSet& photos, const DatabaseReader& reade
     if (!is_known[i]) photos.require_size(i, {guess.width, guess.height}, given, monitor);
     if (options.camera_id) {
       guess.id = *options.camera_id;
-    } else if (guess.id == kNoId && can_join(given, guess, options.cameras)) {
+    } else if (!can_join(given, guess, options.cameras)) {
+      ++overruled;
+    } else if (guess.id == kNoId) {
       guess.id = given.id;
     }
+  }
+  if (overruled > 0) {
+    monitor.say(fmt::format(
+        "{} photos keep the camera that the database has for them, which is not as these options "
+        "say; to change it, start a new database",
+        overruled));
   }
   return is_known;
 }

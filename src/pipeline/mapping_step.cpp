@@ -106,6 +106,23 @@ void set_refinement(Capture& capture, const MappingOptions& options, std::size_t
         i < held || std::ranges::count(options.fixed_cameras, camera.guess.id) > 0;
     camera.refine = is_fixed ? Refinement{false, false, false} : options.refine;
     if (!camera.refine.focal_length) camera.focal_is_known = true;
+    // Tools that take these models without undistorting, such as LLFF, never read the point.
+    if (!camera.refine.principal_point && camera.guess.model <= CameraModel::kSimpleRadial) {
+      camera.refine.principal_point = false;
+    }
+  }
+}
+
+/// The mapper knows only points that an image sees, and a model may have others, as from a scanner.
+void restore_unseen_points(const Model& start, Model& model) {
+  const bool has_ids = start.point_ids.size() == start.points.size();
+  for (std::size_t i = 0; i < start.points.size(); ++i) {
+    if (!start.track(i).empty()) continue;
+    model.points.push_back(start.points[i]);
+    model.colors.push_back(start.colors[i]);
+    model.errors.push_back(start.errors[i]);
+    model.track_starts.push_back(model.observations.size());
+    if (has_ids) model.point_ids.push_back(start.point_ids[i]);
   }
 }
 
@@ -166,9 +183,13 @@ Mapping extend_model(const Model& model, const std::filesystem::path& database, 
                      const MappingOptions& options, const JobOptions& job) {
   check_model(model, "the model");
   if (model.images.size() < 2) fail("the model must have two images or more to go on from");
+  if (extension == Extension::kRegister && model.observations.empty()) {
+    fail("the model has no points to place images by: run point_triangulator first");
+  }
   return run_mapping(database, job, [&](MappingJob& work) {
     const bool places_images = extension != Extension::kTriangulate;
     PhotoSet photos = read_photo_set(work.reader, model, places_images, options, work.monitor);
+    if (extension == Extension::kRegister) photos.folder.clear();  // Points keep their colours.
     Capture& capture = photos.capture;
     const std::vector<std::uint32_t> images = find_images(model, capture);
     for (std::size_t i = 0; i < images.size() && !model.points.empty(); ++i) {
@@ -186,6 +207,7 @@ Mapping extend_model(const Model& model, const std::filesystem::path& database, 
           "the world to each camera",
           database.string());
     }
+    if (extension == Extension::kRegister) restore_unseen_points(model, mapping.models.front());
     return mapping;
   });
 }

@@ -28,15 +28,20 @@ Capture read_features(const DatabaseReader& reader) {
   return capture;
 }
 
-/// Names may have blanks of their own, so each is tried as the gap between the two.
+/// Names may have blanks of their own, so each is tried as the gap between the two. What
+/// follows them, such as a score, does not count.
 std::optional<ImageIds> parse_pair(std::string_view line, const ImageNames& names) {
   constexpr std::string_view kBlanks = " \t";
-  for (std::size_t gap = line.find_first_of(kBlanks); gap < line.size();
-       gap = line.find_first_of(kBlanks, gap + 1)) {
-    const auto first = names.find(line.substr(0, gap));
-    const auto second =
-        names.find(line.substr(min(line.find_first_not_of(kBlanks, gap), line.size())));
-    if (first && second) return ImageIds{*first, *second};
+  for (std::size_t end = line.size(); end != std::string_view::npos;
+       end = line.find_last_of(kBlanks)) {
+    line = line.substr(0, end);
+    for (std::size_t gap = line.find_first_of(kBlanks); gap < line.size();
+         gap = line.find_first_of(kBlanks, gap + 1)) {
+      const auto first = names.find(line.substr(0, gap));
+      const auto second =
+          names.find(line.substr(min(line.find_first_not_of(kBlanks, gap), line.size())));
+      if (first && second) return ImageIds{*first, *second};
+    }
   }
   return std::nullopt;
 }
