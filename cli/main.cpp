@@ -61,6 +61,8 @@ int run(int argc, char** argv) {
   command->add_option("--masks", options.masks,
                       "Folder with NAME.png for each photo; black is ignored");
   command->add_option("--max-frames", options.max_frames, "The most frames to take from a video");
+  command->add_option("--camera", options.camera,
+                      "auto, fisheye, or a COLMAP model: OPENCV, PINHOLE:800,800,320,240");
   std::vector<std::string> exports;
   command
       ->add_option("--export", exports, "Also write OUT/3dgs or OUT/nerfstudio, ready to train on")

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -34,6 +35,15 @@ struct Observation {
   std::uint32_t keypoint = 0;
 };
 
+/// The place on Earth from which a model's x, y and z are metres east, north and up.
+struct Georeference {
+  double latitude = 0;     ///< Degrees north, in WGS 84.
+  double longitude = 0;    ///< Degrees east.
+  double altitude = 0;     ///< Metres, from where the fixes count theirs; 0 if they have none.
+  std::size_t fixes = 0;   ///< How many GPS fixes agree with the model.
+  double median_miss = 0;  ///< Metres along the ground, from those to their cameras.
+};
+
 struct Model {
   std::vector<Camera> cameras;
   std::vector<PosedImage> images;
@@ -53,6 +63,8 @@ struct Model {
   /// and the frame's by the image's, where the two differ.
   std::map<std::uint32_t, std::uint32_t> rig_ids{};
   std::map<std::uint32_t, std::uint32_t> frame_ids{};
+  /// COLMAP's files have no place for it.
+  std::optional<Georeference> georeference{};
 
   [[nodiscard]] std::span<const Observation> track(std::size_t point) const {
     return std::span(observations)

@@ -37,6 +37,10 @@ struct ReconstructOptions {
   /// The largest model is also exported in each of these, to `out`/3dgs or `out`/nerfstudio.
   std::vector<ExportFormat> exports{};
 
+  /// "auto" follows the distortion that it finds. Or "fisheye", or the name of a CameraModel, after
+  /// which a colon may list all its parameters, as in "PINHOLE:800,800,320,240".
+  std::string camera = "auto";
+
   /// Whether features and matches are saved in `out`/.tiepoint-resume, and taken from there. That
   /// never changes the result.
   bool resume = true;

@@ -14,18 +14,17 @@ namespace {
 namespace fs = std::filesystem;
 
 /// Returns the largest model, and the name and reason of each photo that is in none.
-std::pair<nb::object, nb::list> run_reconstruction(const fs::path& photos, const fs::path& out,
-                                                   const std::string& device, int threads,
-                                                   const std::string& features, int max_features,
-                                                   const std::vector<std::string>& exports,
-                                                   bool resume, const fs::path& masks,
-                                                   int max_frames, nb::handle on_progress,
-                                                   nb::handle on_message) {
+std::pair<nb::object, nb::list> run_reconstruction(
+    const fs::path& photos, const fs::path& out, const std::string& device, int threads,
+    const std::string& features, int max_features, const std::string& camera,
+    const std::vector<std::string>& exports, bool resume, const fs::path& masks, int max_frames,
+    nb::handle on_progress, nb::handle on_message) {
   ReconstructOptions options;
   options.device = device;
   options.threads = threads;
   options.features = features;
   options.max_features = max_features;
+  options.camera = camera;
   options.resume = resume;
   options.masks = masks;
   options.max_frames = max_frames;
@@ -59,8 +58,8 @@ nb::object render(const fs::path& folder, int images, int width, int height, std
 void bind_reconstruction(nb::module_& module) {
   using namespace nb::literals;
   module.def("reconstruct", run_reconstruction, "photos"_a, "out"_a, "device"_a, "threads"_a,
-             "features"_a, "max_features"_a, "exports"_a, "resume"_a, "masks"_a, "max_frames"_a,
-             "on_progress"_a, "on_message"_a);
+             "features"_a, "max_features"_a, "camera"_a, "exports"_a, "resume"_a, "masks"_a,
+             "max_frames"_a, "on_progress"_a, "on_message"_a);
   module.def("render_scene", render, "folder"_a, "images"_a, "width"_a, "height"_a, "seed"_a,
              "exif"_a);
 }

@@ -38,6 +38,7 @@ def reconstruct(
     threads: int = 0,
     features: str = "sift",
     max_features: int = 8192,
+    camera: str = "auto",
     export: ExportFormat | Sequence[ExportFormat] = (),
     resume: bool = True,
     masks: PathLike | None = None,
@@ -57,6 +58,8 @@ def reconstruct(
         threads: At most so many CPU threads work; 0 is one for each core.
         features: "sift" or "latch".
         max_features: For each photo.
+        camera: "auto" follows the distortion that it finds. Or "fisheye", or the name of a COLMAP
+            model, after which a colon may list all its parameters: "PINHOLE:800,800,320,240".
         export: "3dgs", "nerfstudio" or both: a folder of that name in `out`, ready to train on.
         resume: Whether features and matches are saved in `out`, and taken from there.
         masks: A folder with a/b.jpg.png or a/b.png for the photo a/b.jpg, or one mask for all.
@@ -82,6 +85,7 @@ def reconstruct(
         threads,
         str(features),
         max_features,
+        str(camera),
         exports,
         bool(resume),
         masks or "",

@@ -163,6 +163,7 @@ class Verification {
       if (found[i].inlier_count == 0) continue;
       distorted.push_back(pairs[i]);
       geometries_[pairs[i]].inlier_count = found[i].inlier_count;
+      geometries_[pairs[i]].distortion = found[i].model.offset.block<2, 1>(0, 0);
     }
     const auto ranges = ranges_of(distorted);
     for_each(distorted.size(), CopyMasks{ranges.data(), scratch_mask_.data(), is_inlier_.data()},

@@ -27,6 +27,9 @@ struct TwoViewGeometry {
   /// secondᵀ · epipolar · first = 0. The essential matrix if `is_essential`; otherwise the matrix
   /// of rank two that fits the most matches, which also absorbs wrong intrinsics.
   Mat3d epipolar{};
+  /// If radial distortion gains inliers, each view's λ in the division model: the point (x, y, 1)
+  /// of a bearing stands for the ray (x, y, 1 + λ (x² + y²)). Otherwise zeros.
+  Vec2f distortion{};
 
   // The rest is for calibrated pairs.
   /// The inliers that the pose explains, in front of both cameras or at infinity; 0 without a pose.

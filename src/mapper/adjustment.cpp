@@ -44,13 +44,20 @@ BundleSummary adjust(PartialModel& model, std::span<const std::uint32_t> images,
   };
   parallel_for(points.size(), gather, 1024);
 
+  std::vector<PositionPrior> priors;
+  for (const auto& [image, position, weight] : model.position_priors) {
+    const std::uint32_t view = view_of_image[image];
+    if (view < images.size()) priors.push_back({view, position, weight});
+  }
+
   BundleSummary summary = adjust_bundle({.cameras = model.cameras,
                                          .camera_freedom = freedom,
                                          .cam_from_world = poses,
                                          .camera_of_view = camera_of_view,
                                          .view_is_fixed = view_is_fixed,
                                          .points = positions,
-                                         .observations = observations},
+                                         .observations = observations,
+                                         .position_priors = priors},
                                         options, stream);
   for (std::size_t i = 0; i < images.size(); ++i) model.cam_from_world[images[i]] = poses[i];
   for (std::size_t i = 0; i < points.size(); ++i) model.move(points[i], positions[i]);

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "geometry/absolute_pose.h"
+#include "mapper/lens_choice.h"
 #include "tiepoint/buffer.h"
 #include "tiepoint/detail/threads.h"
 #include "tiepoint/lens.h"
@@ -28,10 +29,14 @@ std::vector<Trial> trials_for(const PartialModel& model, std::span<Candidate> ca
   std::vector<Trial> trials;
   for (Candidate& candidate : candidates) {
     const std::uint32_t id = model.capture().images[candidate.image].camera;
-    const int steps = users[id] > 0 || model.capture().cameras[id].focal_is_known ? 0 : kZoomSteps;
+    const CaptureCamera& given = model.capture().cameras[id];
+    const bool is_unknown = users[id] == 0 && !given.focal_is_known;
+    const int steps = is_unknown || candidate.tries_zooms ? kZoomSteps : 0;
+    const bool has_twin = users[id] == 0 && given.turned && users[*given.turned] > 0;
+    const Camera camera = has_twin ? turned(model.cameras[*given.turned]) : model.cameras[id];
     for (int step = -steps; step <= steps; ++step) {
       const double zoom = std::pow(kWidestZoom, static_cast<double>(step) / kZoomSteps);
-      trials.push_back({&candidate, {zoomed(model.cameras[id], zoom), {}, {}}});
+      trials.push_back({&candidate, {zoomed(camera, zoom), {}, {}}});
     }
   }
   return trials;
@@ -80,6 +85,15 @@ void run(const PartialModel& model, std::span<Trial> trials, const Stream& strea
   });
 }
 
+void choose_placements(const PartialModel& model, std::span<Candidate> candidates,
+                       const Stream& stream) {
+  std::vector<Trial> trials = trials_for(model, candidates);
+  run(model, trials, stream);
+  // Each candidate's best comes last.
+  std::ranges::stable_sort(trials, {}, &Trial::merit);
+  for (Trial& trial : trials) trial.candidate->placement = std::move(trial.placement);
+}
+
 }  // namespace
 
 Candidate candidate_for(const PartialModel& model, std::uint32_t image) {
@@ -102,11 +116,20 @@ Candidate candidate_for(const PartialModel& model, std::uint32_t image) {
 
 void find_placements(const PartialModel& model, std::span<Candidate> candidates,
                      const Stream& stream) {
-  std::vector<Trial> trials = trials_for(model, candidates);
-  run(model, trials, stream);
-  // Each candidate's best comes last.
-  std::ranges::stable_sort(trials, {}, &Trial::merit);
-  for (Trial& trial : trials) trial.candidate->placement = std::move(trial.placement);
+  choose_placements(model, candidates, stream);
+  const std::vector<int> users = model.camera_users();
+  for (Candidate& candidate : candidates) {
+    const CaptureCamera& given = model.capture().camera_of(candidate.image);
+    const std::size_t inliers = candidate.placement.inliers.size();
+    if (users[model.capture().images[candidate.image].camera] > 0 || !given.focal_is_known ||
+        !given.refine.focal_length || 2 * inliers > candidate.seeing_keypoints) {
+      continue;
+    }
+    Candidate doubted = candidate;
+    doubted.tries_zooms = true;
+    choose_placements(model, {&doubted, 1}, stream);
+    if (2 * doubted.placement.inliers.size() > 3 * inliers) candidate = std::move(doubted);
+  }
 }
 
 }  // namespace tiepoint

@@ -24,6 +24,7 @@ struct Candidate {
   /// Its keypoints, by rising node, with each point that their matches belong to.
   std::vector<Sighting> sightings;
   std::uint32_t seeing_keypoints = 0;
+  bool tries_zooms = false;  ///< Whatever is known of its camera.
   Placement placement;
 };
 
@@ -31,7 +32,7 @@ struct Candidate {
 Candidate candidate_for(const PartialModel& model, std::uint32_t image);
 
 /// Finds all placements in one batch. A camera that is new to the model and has no known focal
-/// length is tried at a range of them.
+/// length is tried at a range of them, as is one whose stated length explains little.
 void find_placements(const PartialModel& model, std::span<Candidate> candidates,
                      const Stream& stream);
 

@@ -2,26 +2,10 @@
 
 #include <map>
 
-#include "mapper/intrinsics.h"
+#include "mapper/lens_choice.h"
 #include "tiepoint/detail/threads.h"
 
 namespace tiepoint {
-
-void normalise(Model& model) {
-  constexpr double kCameraSpread = 4;  // About COLMAP's, to which viewers' defaults are suited.
-  const auto count = static_cast<double>(model.images.size());
-  Vec3d centre{};
-  for (const PosedImage& image : model.images) centre += image.cam_from_world.origin() / count;
-  double spread2 = 0;
-  for (const PosedImage& image : model.images) {
-    spread2 += squared_norm(image.cam_from_world.origin() - centre) / count;
-  }
-  const double scale = kCameraSpread / sqrt(spread2);
-  for (PosedImage& image : model.images) {
-    image.cam_from_world.translation = (image.cam_from_world * centre) * scale;
-  }
-  for (Vec3d& point : model.points) point = (point - centre) * scale;
-}
 
 Model finished_model(const PartialModel& partial) {
   Model model;
@@ -31,8 +15,11 @@ Model finished_model(const PartialModel& partial) {
     const CaptureImage& image = partial.capture().images[id];
     const auto [camera, is_new] = new_camera.try_emplace(image.camera, model.cameras.size());
     if (is_new) {
-      const CameraModel wanted = partial.capture().camera_of(id).guess.model;
-      model.cameras.push_back(in_full(partial.cameras[image.camera], wanted));
+      const CaptureCamera& given = partial.capture().camera_of(id);
+      const Camera& found = partial.cameras[image.camera];
+      // Of the fisheyes, OPENCV_FISHEYE is the one that other programs read.
+      model.cameras.push_back(
+          promoted(found, given.model_is_open ? CameraModel::kOpenCvFisheye : given.guess.model));
     }
     new_image[id] = static_cast<std::uint32_t>(model.images.size());
     model.images.push_back(

@@ -7,11 +7,7 @@
 namespace tiepoint {
 
 /// The placed images in the capture's order, the cameras that they use, and the points, still grey.
-/// Cameras and images have the capture's ids and models.
+/// Cameras and images have the capture's ids, and cameras its models unless those are open.
 Model finished_model(const PartialModel& partial);
-
-/// Moves the origin to the mean of the camera centres, and makes their root-mean-square distance
-/// from it 4.
-void normalise(Model& model);
 
 }  // namespace tiepoint

@@ -5,6 +5,7 @@
 #include <span>
 #include <utility>
 
+#include "mapper/pure_rotation.h"
 #include "scene/verification.h"
 #include "tiepoint/detail/threads.h"
 
@@ -83,33 +84,62 @@ double best_fisheye_zoom(const Capture& capture, std::uint32_t camera,
   constexpr std::size_t kEnoughPairs = 12;
   constexpr double kNarrowest = 0.35;  // Radians from the axis to a corner.
   constexpr double kStep = 1.08;
-  constexpr int kSteps = 28;  // Up to 160°.
+  constexpr int kSteps = 32;  // Up to 220°: a round picture leaves the corners far outside.
   const auto zoom_for = [](const Camera& guess, double corner) {
     return std::hypot(guess.width, guess.height) / 2 / corner / guess.focal_length();
   };
-  std::vector<CaptureCamera> cameras = capture.cameras;
+  const auto tried = std::span(pairs).first(min(pairs.size(), kEnoughPairs));
+  std::vector<Camera> cameras;
+  cameras.reserve(capture.cameras.size());
+  for (const CaptureCamera& each : capture.cameras) cameras.push_back(each.guess);
   std::pair<std::size_t, double> best{0, 1};  // Inliers, and their zoom.
   double corner = kNarrowest;
   for (int step = 0; step < kSteps; ++step, corner *= kStep) {
-    std::vector<ImagePair> samples;
-    for (const ImagePair* pair : std::span(pairs).first(min(pairs.size(), kEnoughPairs))) {
-      samples.push_back(sample_of(*pair));
+    for (const ImagePair* pair : tried) {
       for (const std::uint32_t image : pair->images) {
         const CaptureCamera& own = capture.camera_of(image);
-        const bool is_tried = !own.focal_is_known && is_equidistant(own.guess.model);
-        cameras[capture.images[image].camera] = {
-            zoomed(own.guess, is_tried ? zoom_for(own.guess, corner) : 1), true};
+        if (own.focal_is_known || !is_equidistant(own.guess.model)) continue;
+        cameras[capture.images[image].camera] = zoomed(own.guess, zoom_for(own.guess, corner));
       }
     }
-    verify_pairs(samples, capture.images, cameras, stream, {.max_error = 1});
-    std::size_t inliers = 0;
-    for (const ImagePair& sample : samples) inliers += sample.geometry.pose_inlier_count;
+    const std::size_t inliers = count_posed_matches(capture, tried, cameras, stream);
     if (inliers > best.first) best = {inliers, zoom_for(capture.cameras[camera].guess, corner)};
   }
   return best.second;
 }
 
+/// A camera that never moved has only planar pairs, and those tell its focal length another way.
+std::optional<double> zoom_if_it_only_turns(const Capture& capture, std::uint32_t camera,
+                                            std::size_t telling_count) {
+  constexpr std::size_t kEnoughPairs = 12;
+  std::vector<const ImagePair*> planar;
+  for (const ImagePair& pair : capture.pairs) {
+    const auto is_own = [&](std::uint32_t image) { return capture.images[image].camera == camera; };
+    if (pair.is_planar() && std::ranges::all_of(pair.images, is_own)) planar.push_back(&pair);
+  }
+  if (telling_count == kMostPairs || planar.size() <= 2 * telling_count) return std::nullopt;
+  // Of the better half, those that overlap least have turned furthest.
+  std::ranges::stable_sort(planar, std::greater(),
+                           [](const ImagePair* pair) { return pair->matches.size(); });
+  planar.resize(min(planar.size(), max(kEnoughPairs, planar.size() / 2)));
+  return zoom_of_turns(capture, std::span(planar).last(min(planar.size(), kEnoughPairs)));
+}
+
 }  // namespace
+
+std::size_t count_posed_matches(const Capture& capture, std::span<const ImagePair* const> pairs,
+                                std::span<const Camera> cameras, const Stream& stream) {
+  std::vector<ImagePair> samples;
+  samples.reserve(pairs.size());
+  for (const ImagePair* pair : pairs) samples.push_back(sample_of(*pair));
+  std::vector<CaptureCamera> calibrated;
+  calibrated.reserve(cameras.size());
+  for (const Camera& camera : cameras) calibrated.push_back({camera, true});
+  verify_pairs(samples, capture.images, calibrated, stream, {.max_error = 1});
+  std::size_t count = 0;
+  for (const ImagePair& sample : samples) count += sample.geometry.pose_inlier_count;
+  return count;
+}
 
 void measure_pairs(Capture& capture, const Stream& stream) {
   constexpr std::size_t kMostMeasured = 4 * kMostPairs;  // Many may turn out to be planar.
@@ -137,10 +167,17 @@ void measure_pairs(Capture& capture, const Stream& stream) {
 std::vector<Camera> calibrate_from_pairs(const Capture& capture, const Stream& stream) {
   auto pairs_of = telling_pairs(capture);
   std::vector<double> zooms(capture.cameras.size(), 1);
+  std::vector<int> users(zooms.size());
+  for (const CaptureImage& image : capture.images) ++users[image.camera];
   for (std::uint32_t camera = 0; camera < zooms.size(); ++camera) {
-    if (pairs_of[camera].empty() || !is_equidistant(capture.cameras[camera].guess.model)) continue;
-    zooms[camera] = best_fisheye_zoom(capture, camera, pairs_of[camera], stream);
-    pairs_of[camera].clear();
+    if (capture.cameras[camera].focal_is_known) continue;
+    std::optional<double> zoom;
+    if (users[camera] > 1) zoom = zoom_if_it_only_turns(capture, camera, pairs_of[camera].size());
+    if (!zoom && !pairs_of[camera].empty() && is_equidistant(capture.cameras[camera].guess.model)) {
+      zoom = best_fisheye_zoom(capture, camera, pairs_of[camera], stream);
+    }
+    if (zoom) pairs_of[camera].clear();
+    zooms[camera] = zoom.value_or(1);
   }
   for (int sweep = 0; sweep < kSweeps; ++sweep) {
     for (std::uint32_t camera = 0; camera < zooms.size(); ++camera) {

@@ -1,6 +1,7 @@
 // Focal lengths for cameras whose photos do not state one.
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "scene/capture.h"
@@ -13,6 +14,10 @@ namespace tiepoint {
 /// and Cipolla, 1999). Where the motion says nothing about it, a guess stays about as it was.
 /// A fisheye has no such matrix, so it gets the focal length at which poses explain most matches.
 std::vector<Camera> calibrate_from_pairs(const Capture& capture, const Stream& stream = {});
+
+/// How many of a sample of the pairs' matches relative poses explain closely, with these cameras.
+std::size_t count_posed_matches(const Capture& capture, std::span<const ImagePair* const> pairs,
+                                std::span<const Camera> cameras, const Stream& stream);
 
 /// For pairs that come with their inliers alone: finds the geometry of those that
 /// calibrate_from_pairs() looks at.

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "mapper/lens_choice.h"
+
 namespace tiepoint {
 namespace {
 
@@ -13,6 +15,7 @@ constexpr double kGuessedFocalSpread = 0.3;
 constexpr double kRadialSpread = 0.1;
 constexpr double kTangentialSpread = 0.002;
 constexpr double kCentreSpread = 0.01;  // Of the image's longer side.
+constexpr double kTwinSpread = 0.001;   // From the same camera, turned.
 
 /// In a model of two focal lengths, the first parameter after two radial terms.
 constexpr int kFirstHigherTerm = 6;
@@ -24,6 +27,22 @@ bool is_tangential(CameraModel model, int parameter) {
   if (model == CameraModel::kOpenCvFisheye) return false;
   return parameter == 6 || parameter == 7 ||
          (model == CameraModel::kThinPrismFisheye && parameter >= 10);
+}
+
+bool have_like_focals(const Camera& a, const Camera& b, double share) {
+  return abs(log(a.focal_length() / b.focal_length())) < share;
+}
+
+/// What was believed of a camera, in the model that it has since been given.
+Camera in_model_of(const Camera& camera, Camera start) {
+  if (is_fisheye(start.model) != is_fisheye(camera.model)) {
+    return centred_camera(camera.model, camera.width, camera.height, camera.focal_length());
+  }
+  // Where the data say nothing of a second focal length, it is believed to equal the first.
+  if (focal_count(camera.model) > focal_count(start.model)) {
+    start.parameters[0] = camera.focal_length();
+  }
+  return promoted(start, camera.model);
 }
 
 }  // namespace
@@ -43,46 +62,52 @@ Camera simplest_form(const Camera& camera) {
   return simple;
 }
 
-Camera in_full(const Camera& camera, CameraModel model) {
-  if (camera.model == model) return camera;
-  Camera full = camera;
-  full.model = model;
-  std::copy_n(camera.parameters.begin(), parameter_count(camera.model), &full.parameters[1]);
-  return full;
-}
-
 std::vector<CameraFreedom> lens_freedom(const PartialModel& model,
                                         std::span<const std::uint32_t> moving,
                                         std::span<const Camera> start) {
   std::vector<CameraFreedom> all(start.size());
   if (model.placed().size() < 3) return all;
-  std::vector<int> fixed_users = model.camera_users();
+  const std::vector<int> users = model.camera_users();
+  std::vector<int> fixed_users = users;
   for (const std::uint32_t image : moving) {
     const std::uint32_t id = model.capture().images[image].camera;
     if (--fixed_users[id] > 0) continue;
     const CaptureCamera& given = model.capture().cameras[id];
-    const Camera& camera = start[id];
+    const Camera& camera = model.cameras[id];
+    Camera belief = in_model_of(camera, start[id]);
+    double focal_spread = kGuessedFocalSpread * max(belief.focal_length(), camera.focal_length());
+    double radial_spread = kRadialSpread;
+    // A stated focal length that the photos have pulled far away was wrong.
+    if (given.focal_is_known && have_like_focals(camera, belief, 4 * kKnownFocalSpread)) {
+      focal_spread = kKnownFocalSpread * belief.focal_length();
+    }
+    if (given.turned && users[*given.turned] > users[id]) {
+      const Camera& twin = model.cameras[*given.turned];
+      if (twin.model == camera.model && have_like_focals(camera, twin, kKnownFocalSpread)) {
+        belief = turned(twin);
+        focal_spread = kTwinSpread * belief.focal_length();
+        radial_spread = kTwinSpread;
+      }
+    }
     const auto release = [&](int parameter, double spread) {
       all[id].is_free[parameter] = true;
-      all[id].prior[parameter] = camera.parameters[parameter];
+      all[id].prior[parameter] = belief.parameters[parameter];
       all[id].prior_weight[parameter] = 1 / spread;
     };
     const int focals = focal_count(camera.model);
-    for (int i = 0; i < focals && given.refine.focal_length; ++i) {
-      release(i, camera.focal_length() *
-                     (given.focal_is_known ? kKnownFocalSpread : kGuessedFocalSpread));
-    }
+    for (int i = 0; i < focals && given.refine.focal_length; ++i) release(i, focal_spread);
     for (int i = focals + 2; i < parameter_count(camera.model) && given.refine.distortion; ++i) {
-      release(i, is_tangential(camera.model, i) ? kTangentialSpread : kRadialSpread);
+      release(i, is_tangential(camera.model, i) ? kTangentialSpread : radial_spread);
     }
   }
   return all;
 }
 
-void free_principal_point(const Camera& camera, CameraFreedom& freedom) {
+void free_principal_point(const Camera& camera, const Camera& start, CameraFreedom& freedom) {
+  const Camera belief = in_model_of(camera, start);
   for (const int i : {focal_count(camera.model), focal_count(camera.model) + 1}) {
     freedom.is_free[i] = true;
-    freedom.prior[i] = camera.parameters[i];
+    freedom.prior[i] = belief.parameters[i];
     freedom.prior_weight[i] = 1 / (kCentreSpread * longer_side(camera));
   }
 }

@@ -16,8 +16,12 @@ namespace tiepoint {
 using MapperProgress = std::function<void(std::size_t placed)>;
 
 /// One model for each separate scene, largest first, and none if no pair has parallax. An image is
-/// in one model at most. RANSAC and adjustment run on the stream; tracks are kept on the host.
-std::vector<Model> build_models(const Capture& capture, const MapperProgress& on_progress,
+/// in one model at most. A model is in the frame of its GPS fixes if they fit it, and else as
+/// upright_from_model() says. RANSAC and adjustment run on the stream; tracks are kept on the host.
+///
+/// Where the photos belie the capture's cameras, it changes those, which images have them, and the
+/// geometry of their pairs.
+std::vector<Model> build_models(Capture& capture, const MapperProgress& on_progress,
                                 const Stream& stream);
 
 /// Goes on from a model, in its frame. `images` gives the index in the capture of each of its

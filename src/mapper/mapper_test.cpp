@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <numbers>
 #include <set>
 #include <stdexcept>
 
@@ -17,24 +16,6 @@ namespace {
 
 using Mapper = DeviceTest;
 TIEPOINT_ON_EACH_DEVICE(Mapper);
-
-std::vector<Model> map(const Capture& capture, const Stream& stream) {
-  return build_models(capture, [](std::size_t /*placed*/) {}, stream);
-}
-
-/// A view of a cloud around `centre`, from the given angle of a rough circle.
-Pose orbit_view(Simulation& scene, double angle, const Vec3d& centre = {}) {
-  const Vec3d from = Vec3d{sin(angle), 0, -cos(angle)} * 8.0 + scene.jitter({1, 2, 1});
-  return looking_at(centre + scene.jitter({1, 1, 1}), centre + from);
-}
-
-Simulation orbit(int views, double focal, const Vec2d& centre = {500, 400}) {
-  Simulation scene;
-  scene.add_camera(focal, centre);
-  scene.add_points(1200, {}, {3, 3, 3});
-  for (int i = 0; i < views; ++i) scene.add_view(orbit_view(scene, i * std::numbers::pi / 10));
-  return scene;
-}
 
 /// Checks what every model promises, with errors computed anew.
 void expect_consistent(const Model& model) {
@@ -162,7 +143,8 @@ TEST_P(Mapper, StopsWhenProgressThrows) {
   const auto stop_at_four = [](std::size_t placed) {
     if (placed >= 4) throw std::range_error("enough");
   };
-  EXPECT_THROW(build_models(orbit(6, 900).capture(true), stop_at_four, stream()), std::range_error);
+  Capture capture = orbit(6, 900).capture(true);
+  EXPECT_THROW(build_models(capture, stop_at_four, stream()), std::range_error);
 }
 
 TEST_P(Mapper, FindsWhatAFullLensNeedsAndNoMore) {

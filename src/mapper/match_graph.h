@@ -34,7 +34,13 @@ class MatchGraph {
     return partners_[image];
   }
 
+  /// Its verified pairs, by falling number of matches.
+  [[nodiscard]] std::span<const ImagePair* const> pairs(std::uint32_t image) const {
+    return pairs_[image];
+  }
+
  private:
+  std::vector<std::vector<const ImagePair*>> pairs_;
   std::vector<std::vector<std::uint32_t>> partners_;
   std::vector<Node> first_nodes_;
   std::vector<std::uint32_t> image_of_;

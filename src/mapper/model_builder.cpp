@@ -4,11 +4,16 @@
 #include <utility>
 
 #include "mapper/adjustment.h"
+#include "mapper/distinct.h"
+#include "mapper/gps_fit.h"
 #include "mapper/intrinsics.h"
 #include "mapper/keypoint_noise.h"
+#include "mapper/lens_choice.h"
+#include "mapper/misfit.h"
 #include "mapper/points.h"
 #include "mapper/track_sample.h"
 #include "mapper/tracks.h"
+#include "mapper/upright.h"
 
 namespace tiepoint {
 namespace {
@@ -19,12 +24,14 @@ constexpr double kDriftTolerance = 8;
 constexpr double kGrowthBetweenAdjustments = 1.3;
 constexpr std::size_t kLeastSightings = 15;  // For an image to stay.
 constexpr std::size_t kSampleCells = 150;
+constexpr int kLeastUsersToChoose = 3;  // Placed photos, to tell a camera's model.
 
 BundleOptions until(int max_iterations, double cost_tolerance) {
   BundleOptions options;
   options.max_iterations = max_iterations;
   options.cost_tolerance = cost_tolerance;
   options.loss_scale = kLossScale;
+  options.prior_loss_scale = kFixLossScale;
   return options;
 }
 
@@ -43,14 +50,32 @@ std::size_t sighting_count(const PartialModel& model, std::uint32_t image) {
   return count;
 }
 
+std::size_t sighting_count(const PartialModel& model) {
+  std::size_t count = 0;
+  for (const PointId point : model.all_points()) count += model.track(point).size();
+  return count;
+}
+
+/// The next model to try for a camera, which may be the one that it has.
+CameraModel richer_model(const CaptureCamera& given, const Camera& camera, bool misfits,
+                         bool is_last_try) {
+  if (!given.model_is_open) {
+    const bool gains = is_last_try && (given.refine.focal_length || given.refine.distortion);
+    return gains ? given.guess.model : camera.model;
+  }
+  if (!misfits) return camera.model;
+  if (!is_last_try) return CameraModel::kRadial;
+  return is_fisheye(camera.model) ? CameraModel::kOpenCvFisheye : CameraModel::kOpenCv;
+}
+
 }  // namespace
 
 ModelBuilder::ModelBuilder(PartialModel start, const std::vector<bool>& is_available,
-                           MapperProgress on_progress, Stream stream)
+                           MapperProgress on_progress, Stream stream, Registrar::Order order)
     : model_(std::move(start)),
       start_cameras_(model_.cameras),
       is_pinned_(is_available.size()),
-      registrar_(is_available),
+      registrar_(is_available, order),
       on_progress_(std::move(on_progress)),
       stream_(std::move(stream)) {}
 
@@ -78,6 +103,74 @@ void ModelBuilder::grow() {
       settle_new(images);
     }
   }
+}
+
+void ModelBuilder::close_loops() {
+  constexpr int kMostFailures = 3;  // Each costs a few adjustments.
+  std::vector<bool> tried(is_pinned_.size());
+  for (int failures = 0; failures < kMostFailures;) {
+    const std::optional<Seam> seam = find_seam(model_, tried, stream_);
+    if (!seam) return;
+    if (try_closing(*seam)) {
+      grow();
+    } else {
+      ++failures;
+    }
+  }
+}
+
+bool ModelBuilder::try_closing(const Seam& seam) {
+  constexpr double kLeastKept = 0.98;
+  constexpr double kMostVariance = 1.25;
+  PartialModel open = model_;
+  const std::vector<std::uint32_t> images = model_.placed();
+  close_seam(model_, seam);
+  std::vector<PointId> points = sample(model_, images, kSampleCells);
+  for (const auto& [node, point] : seam.sightings) {
+    if (!model_.track(point).empty()) points.push_back(point);
+  }
+  BundleOptions options = until(50, 1e-3);
+  options.loss_scale = 0;  // Or the few tracks across the seam would give way as outliers.
+  adjust(images, distinct(std::move(points)), lens_freedom(model_, images, start_cameras_),
+         options);
+  retriangulate(model_, model_.all_points());
+  settle_all();
+
+  // Drift is a deformation that the sightings hardly notice, and so is undoing it.
+  const Node some = seam.sightings.front().first;
+  const auto is_joined = [&](const Sighting& each) {
+    return model_.point_of(each.first) == each.second;
+  };
+  if (model_.placed().size() == images.size() &&
+      3 * std::ranges::count_if(seam.sightings, is_joined) > std::ssize(seam.sightings) &&
+      sighting_count(model_) > kLeastKept * sighting_count(open) &&
+      model_.variance(some) < kMostVariance * open.variance(some)) {
+    return true;
+  }
+  model_ = std::move(open);
+  return false;
+}
+
+void ModelBuilder::anchor() {
+  // As the model straightens, the fixes prove better than they seemed, and may pull harder.
+  double last_sigma = HUGE_VAL;
+  for (std::optional<GpsFit> fit; (fit = fit_to_gps(model_));) {
+    model_.transform(fit->local_from_model);
+    model_.position_priors = std::move(fit->priors);
+    if (!(fit->largest_sigma < 0.8 * last_sigma)) return;
+    last_sigma = fit->largest_sigma;
+    const std::vector<std::uint32_t> images = model_.placed();
+    adjust(images, sample(model_, images, kSampleCells),
+           lens_freedom(model_, images, start_cameras_), until(20, 1e-4));
+    retriangulate(model_, model_.all_points());
+  }
+}
+
+std::optional<Georeference> ModelBuilder::orient() {
+  const std::optional<GpsFit> fit = fit_to_gps(model_);
+  model_.position_priors.clear();
+  model_.transform(fit ? fit->local_from_model : upright_from_model(model_));
+  return fit ? std::optional(fit->georeference) : std::nullopt;
 }
 
 void ModelBuilder::register_images() {
@@ -123,6 +216,7 @@ void ModelBuilder::settle_new(std::span<const std::uint32_t> images) {
 
 void ModelBuilder::settle_all() {
   const std::vector<std::uint32_t> images = model_.placed();
+  choose_lenses(fisheye_if_bent);
   grow_tracks(model_, images, kDriftTolerance);
   adjust(images, sample(model_, images, kSampleCells), lens_freedom(model_, images, start_cameras_),
          until(20, 2e-3));
@@ -141,77 +235,111 @@ void ModelBuilder::clean_up(std::span<const std::uint32_t> images) {
   }
 }
 
-std::vector<CameraFreedom> ModelBuilder::final_freedom(std::span<const PointId> points) {
-  std::vector<CameraFreedom> freedom = lens_freedom(model_, model_.placed(), start_cameras_);
-  std::vector<CameraFreedom> trial = freedom;
-  bool is_in_doubt = false;
-  for (std::size_t i = 0; i < trial.size(); ++i) {
-    const std::optional<bool> asked = model_.capture().cameras[i].refine.principal_point;
-    if (!asked.value_or(trial[i].is_free[0])) continue;
-    free_principal_point(start_cameras_[i], trial[i]);
-    if (asked) freedom[i] = trial[i];
-    is_in_doubt = is_in_doubt || !asked;
+void ModelBuilder::choose_lenses(Camera (*choose)(const Camera&)) {
+  const std::vector<int> users = model_.camera_users();
+  bool has_changed = false;
+  for (std::size_t i = 0; i < users.size(); ++i) {
+    if (users[i] < kLeastUsersToChoose || !model_.capture().cameras[i].model_is_open) continue;
+    const Camera before = std::exchange(model_.cameras[i], choose(model_.cameras[i]));
+    has_changed = has_changed || before.model != model_.cameras[i].model;
   }
-  if (!is_in_doubt) return freedom;
-  BundleOptions options = until(0, 0);
-  options.wants_camera_covariances = true;
-  const auto covariances = adjust(model_.placed(), points, trial, options).camera_covariances;
-  for (std::size_t i = 0; i < covariances.size(); ++i) {
-    if (constrains_principal_point(model_.cameras[i], covariances[i])) freedom[i] = trial[i];
+  if (has_changed) model_.update_rays(model_.placed());
+}
+
+std::vector<CameraFreedom> ModelBuilder::full_freedom(const std::vector<bool>& frees_centre) const {
+  std::vector<CameraFreedom> freedom = lens_freedom(model_, model_.placed(), start_cameras_);
+  for (std::size_t i = 0; i < freedom.size(); ++i) {
+    if (frees_centre[i]) free_principal_point(model_.cameras[i], start_cameras_[i], freedom[i]);
   }
   return freedom;
 }
 
+std::vector<bool> ModelBuilder::free_centres(std::span<const PointId> points) {
+  const std::vector<CameraFreedom> lens = lens_freedom(model_, model_.placed(), start_cameras_);
+  std::vector<bool> sure;
+  std::vector<bool> tried;
+  for (std::size_t i = 0; i < lens.size(); ++i) {
+    const std::optional<bool> asked = model_.capture().cameras[i].refine.principal_point;
+    sure.push_back(asked.value_or(false));
+    tried.push_back(asked.value_or(lens[i].is_free[0]));
+  }
+  if (sure == tried) return sure;
+  BundleOptions options = until(0, 0);
+  options.wants_camera_covariances = true;
+  const auto covariances =
+      adjust(model_.placed(), points, full_freedom(tried), options).camera_covariances;
+  for (std::size_t i = 0; i < covariances.size(); ++i) {
+    if (constrains_principal_point(model_.cameras[i], covariances[i])) sure[i] = tried[i];
+  }
+  return sure;
+}
+
 void ModelBuilder::finish() {
   const std::vector<std::uint32_t> images = model_.placed();
+  choose_lenses(perspective_if_alike);
   // The weakly held directions take many iterations, which are cheap on a sample.
   const std::vector<PointId> points = sample(model_, images, 2 * kSampleCells);
-  const std::vector<CameraFreedom> freedom = final_freedom(points);
-  adjust(images, points, freedom, until(100, 1e-4));
+  const std::vector<bool> frees_centre = free_centres(points);
+  adjust(images, points, full_freedom(frees_centre), until(100, 1e-4));
   retriangulate(model_, model_.all_points());
   filter_points(model_, model_.all_points(), kTolerance);
   model_.noise = measure_noise(model_);
+  complete_cameras(points, frees_centre);
 
   report();
   grow_tracks(model_, images, kTolerance);
   retriangulate(model_, model_.all_points());
-  adjust(images, model_.all_points(), freedom, until(25, 1e-3));
+  adjust(images, model_.all_points(), full_freedom(frees_centre), until(25, 1e-3));
   clean_up(images);
-  if (!model_.placed().empty()) complete_cameras(freedom);
 }
 
-void ModelBuilder::complete_cameras(std::span<const CameraFreedom> simple_freedom) {
-  const std::vector<std::uint32_t> images = model_.placed();
-  const std::vector<int> users = model_.camera_users();
-  bool gains = false;
-  for (std::size_t i = 0; i < users.size(); ++i) {
-    const CaptureCamera& given = model_.capture().cameras[i];
-    if (users[i] == 0 || model_.cameras[i].model == given.guess.model) continue;
-    gains = gains || given.refine.focal_length || given.refine.distortion;
-    // Where the data say nothing of the second focal length, it is believed to equal the first.
-    start_cameras_[i].parameters[0] = model_.cameras[i].parameters[0];
-    start_cameras_[i] = in_full(start_cameras_[i], given.guess.model);
-  }
-  if (!gains) return;
-
-  PartialModel simple = model_;
-  std::vector<CameraFreedom> freedom = lens_freedom(model_, images, start_cameras_);
-  for (std::size_t i = 0; i < users.size(); ++i) {
-    Camera& camera = model_.cameras[i];
-    if (simple_freedom[i].is_free[focal_count(camera.model)]) {
-      free_principal_point(start_cameras_[i], freedom[i]);
+void ModelBuilder::complete_cameras(std::span<const PointId> sampled,
+                                    const std::vector<bool>& frees_centre) {
+  constexpr double kMostMisfit = 0.01;
+  for (const bool is_last_try : {false, true}) {
+    const std::vector<int> users = model_.camera_users();
+    const std::vector<double> misfits = lens_misfits(model_);
+    std::vector<Camera> cameras = model_.cameras;
+    for (std::size_t i = 0; i < users.size(); ++i) {
+      if (users[i] == 0) continue;
+      const bool is_amiss = users[i] >= kLeastUsersToChoose && misfits[i] > kMostMisfit;
+      cameras[i] = promoted(
+          cameras[i], richer_model(model_.capture().cameras[i], cameras[i], is_amiss, is_last_try));
     }
-    camera = in_full(camera, start_cameras_[i].model);
+    keep_if_they_pay(std::move(cameras), sampled, frees_centre);
   }
-  const std::vector<PointId> points = sample(model_, images, 2 * kSampleCells);
-  const BundleSummary trial = adjust(images, points, freedom, until(50, 1e-4));
-  if (!trial.succeeded || trial.final_cost > kCostLeftByFullLens * trial.initial_cost) {
-    model_ = std::move(simple);
+}
+
+void ModelBuilder::keep_if_they_pay(std::vector<Camera> cameras, std::span<const PointId> sampled,
+                                    const std::vector<bool>& frees_centre) {
+  const std::vector<std::uint32_t> images = model_.placed();
+  double least_gain = 0;
+  for (const std::uint32_t image : images) {
+    const std::uint32_t id = model_.capture().images[image].camera;
+    if (cameras[id].model == model_.cameras[id].model) continue;
+    // Motion that cannot tell the principal point lets a tilted lens stand in for much else.
+    const bool is_loose = model_.capture().cameras[id].model_is_open && !frees_centre[id] &&
+                          cameras[id].model == CameraModel::kOpenCv;
+    least_gain += (is_loose ? 5 : 1) * kLeastGainOfRicherLens / static_cast<double>(images.size());
+  }
+  if (least_gain == 0) return;
+  std::vector<PointId> points(sampled.begin(), sampled.end());
+  std::erase_if(points, [&](PointId point) { return model_.track(point).empty(); });
+  const std::vector<Pose> poses = model_.cam_from_world;
+  std::vector<Vec3d> positions;
+  positions.reserve(points.size());
+  for (const PointId point : points) positions.push_back(model_.position(point));
+  std::swap(model_.cameras, cameras);
+  const BundleSummary trial = adjust(images, points, full_freedom(frees_centre), until(50, 1e-3));
+  if (!trial.succeeded || trial.final_cost > (1 - least_gain) * trial.initial_cost) {
+    model_.cameras = std::move(cameras);
+    model_.cam_from_world = poses;
+    for (std::size_t i = 0; i < points.size(); ++i) model_.move(points[i], positions[i]);
+    model_.update_rays(images);
     return;
   }
   retriangulate(model_, model_.all_points());
-  adjust(images, model_.all_points(), freedom, until(25, 1e-3));
-  clean_up(images);
+  model_.noise = measure_noise(model_);
 }
 
 BundleSummary ModelBuilder::adjust(std::span<const std::uint32_t> images,

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "factors/bundle_adjustment.h"
+#include "mapper/loops.h"
 #include "mapper/mapper.h"
 #include "mapper/partial_model.h"
 #include "mapper/registration.h"
@@ -17,7 +19,8 @@ class ModelBuilder {
  public:
   /// Only the available images will be placed.
   ModelBuilder(PartialModel start, const std::vector<bool>& is_available,
-               MapperProgress on_progress, Stream stream);
+               MapperProgress on_progress, Stream stream,
+               Registrar::Order order = Registrar::Order::kBySupport);
 
   /// Goes in rounds, from the seed until no more images can be placed: place all that are ready,
   /// grow their tracks, and adjust on a sample of those. The whole model is adjusted only each time
@@ -32,8 +35,17 @@ class ModelBuilder {
   /// These placed images will neither move nor be removed.
   void pin(std::span<const std::uint32_t> images);
 
+  /// Joins the ends of loops that have drifted apart, and goes on growing from there.
+  void close_loops();
+
+  /// If the GPS fixes fit the model, moves it to their frame, where they pull on it from now on.
+  void anchor();
+
   /// Adjusts on all tracks, with every parameter that the data constrain, and drops the outliers.
   void finish();
+
+  /// Moves the model to the frame of its GPS fixes, and returns that; or else makes it upright.
+  std::optional<Georeference> orient();
 
   [[nodiscard]] const PartialModel& model() const { return model_; }
 
@@ -42,9 +54,18 @@ class ModelBuilder {
   void settle_new(std::span<const std::uint32_t> images);
   void settle_all();
   void clean_up(std::span<const std::uint32_t> images);
-  /// Tries the cameras that are in their simplest_form() in full, and keeps that if it pays.
-  void complete_cameras(std::span<const CameraFreedom> simple_freedom);
-  std::vector<CameraFreedom> final_freedom(std::span<const PointId> points);
+  bool try_closing(const Seam& seam);
+  /// Puts each camera in use whose model is open through `choose`.
+  void choose_lenses(Camera (*choose)(const Camera&));
+  /// Tries richer models: those that were asked for, and where one is open, what its residuals call
+  /// for.
+  void complete_cameras(std::span<const PointId> sampled, const std::vector<bool>& frees_centre);
+  void keep_if_they_pay(std::vector<Camera> cameras, std::span<const PointId> sampled,
+                        const std::vector<bool>& frees_centre);
+  /// For each camera, whether its principal point is to be refined.
+  std::vector<bool> free_centres(std::span<const PointId> points);
+  [[nodiscard]] std::vector<CameraFreedom> full_freedom(
+      const std::vector<bool>& frees_centre) const;
   BundleSummary adjust(std::span<const std::uint32_t> images, std::span<const PointId> points,
                        std::span<const CameraFreedom> freedom, BundleOptions options);
   void report() const { on_progress_(model_.placed().size()); }

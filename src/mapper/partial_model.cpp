@@ -47,6 +47,14 @@ void PartialModel::remove(std::uint32_t image) {
   }
 }
 
+void PartialModel::transform(const Similarity& new_from_old) {
+  for (const std::uint32_t image : placed_) {
+    cam_from_world[image] = carried(cam_from_world[image], new_from_old);
+  }
+  for (Point& point : points_) point.position = new_from_old * point.position;
+  update_rays(placed_);
+}
+
 void PartialModel::update_rays(std::span<const std::uint32_t> images) {
   parallel_for(images.size(), [&](std::size_t i) {
     const std::uint32_t image = images[i];

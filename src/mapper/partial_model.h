@@ -6,9 +6,11 @@
 #include <span>
 #include <vector>
 
+#include "factors/bundle_adjustment.h"
 #include "mapper/match_graph.h"
 #include "scene/capture.h"
 #include "tiepoint/pose.h"
+#include "tiepoint/similarity.h"
 
 namespace tiepoint {
 
@@ -21,6 +23,12 @@ struct KeypointNoise {
   double floor = 0.5;
   double per_scale = 0.1;
 };
+
+/// The pose of a camera that moves with the world.
+inline Pose carried(const Pose& cam_from_old, const Similarity& new_from_old) {
+  const Rotation rotation = cam_from_old.rotation * new_from_old.rotation.inverse();
+  return {rotation, -(rotation * (new_from_old * cam_from_old.origin()))};
+}
 
 /// Each step of the mapper decides in parallel from one state and then applies its decisions in a
 /// fixed order, so no result depends on the threads. Edits cost what they change, not the model's
@@ -36,6 +44,7 @@ class PartialModel {
   std::vector<Camera> cameras;
   std::vector<Pose> cam_from_world;
   KeypointNoise noise;
+  std::vector<PositionPrior> position_priors;  ///< Their views are images.
 
   [[nodiscard]] const Camera& camera_of(std::uint32_t image) const {
     return cameras[capture_->images[image].camera];
@@ -64,8 +73,12 @@ class PartialModel {
   /// Also takes the image out of all tracks, and erases the points that are then seen once.
   void remove(std::uint32_t image);
 
+  /// Moves all poses and points.
+  void transform(const Similarity& new_from_old);
+
   // The line of sight of a matched keypoint in a placed image, in the world's frame.
   void update_rays(std::span<const std::uint32_t> images);
+  [[nodiscard]] const Vec3d& centre(std::uint32_t image) const { return views_[image].centre; }
   [[nodiscard]] const Vec3d& origin(Node node) const { return view(node).centre; }
   [[nodiscard]] Vec3d direction(Node node) const { return directions_[node].cast<double>(); }
 

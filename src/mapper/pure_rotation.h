@@ -1,14 +1,23 @@
-// Telling a camera that only turned from one that moved, when its focal length is not known.
+// Telling a camera that only turned from one that moved in front of a plane.
 #pragma once
+
+#include <optional>
+#include <span>
 
 #include "scene/capture.h"
 
 namespace tiepoint {
 
-/// With a wrong focal length, a turn looks like a move in front of a plane, with parallax. This
-/// tries a verified, posed pair as a turn at the focal lengths of all but telephoto lenses. For
-/// those, the two cases differ by less than lens distortion does. False if both focal lengths are
-/// known, as the parallax then tells.
-bool could_be_pure_rotation(const Capture& capture, const ImagePair& pair);
+/// The longer the lens, the more a turn looks like a shift along a wall: they differ only by a
+/// slight keystone. If these planar pairs of one camera together show that, this is the factor on
+/// its guessed focal length at which they are turns.
+std::optional<double> zoom_of_turns(const Capture& capture,
+                                    std::span<const ImagePair* const> pairs);
+
+/// Whether a turn explains a planar pair, at `cameras`' focal lengths or, where those are not
+/// known, at that of any but a telephoto lens. Distortion and a zoom are allowed for, as either
+/// would pass for parallax.
+bool could_be_pure_rotation(const Capture& capture, std::span<const Camera> cameras,
+                            const ImagePair& pair);
 
 }  // namespace tiepoint

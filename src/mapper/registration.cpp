@@ -33,6 +33,37 @@ std::size_t ready_count(std::span<Candidate> candidates,
   });
 }
 
+const ImagePair& best_placed_pair(const PartialModel& model, std::uint32_t image) {
+  return **std::ranges::find_if(model.graph().pairs(image), [&](const ImagePair* pair) {
+    return model.is_placed(pair->images[0]) || model.is_placed(pair->images[1]);
+  });
+}
+
+/// Keeps the points that the best placed partner sees, if those are enough.
+void trust_best_partner(const PartialModel& model, Candidate& candidate) {
+  const auto [first, second] = best_placed_pair(model, candidate.image).images;
+  const std::uint32_t partner = first == candidate.image ? second : first;
+  std::vector<Sighting> trusted = candidate.sightings;
+  std::erase_if(trusted, [&](const Sighting& each) { return !model.sees(partner, each.second); });
+  if (trusted.size() < 2 * kLeastInliers) return;
+  candidate.seeing_keypoints = min<std::uint32_t>(candidate.seeing_keypoints, trusted.size());
+  candidate.sightings = std::move(trusted);
+}
+
+/// Moves to the front, and counts, the candidates that share nearly as much with a placed image as
+/// any does.
+std::size_t closest_count(const PartialModel& model, std::span<Candidate> candidates) {
+  constexpr double kCloseShare = 0.9;
+  const auto closeness = [&](const Candidate& candidate) {
+    return static_cast<double>(best_placed_pair(model, candidate.image).matches.size());
+  };
+  const double least =
+      kCloseShare * closeness(*std::ranges::max_element(candidates, {}, closeness));
+  const auto others = std::ranges::stable_partition(
+      candidates, [&](const Candidate& candidate) { return closeness(candidate) >= least; });
+  return candidates.size() - others.size();
+}
+
 std::vector<std::uint32_t> place(PartialModel& model, std::span<const Candidate> candidates) {
   const std::vector<int> users = model.camera_users();
   std::vector<bool> is_set(users.size());
@@ -53,7 +84,7 @@ std::vector<std::uint32_t> place(PartialModel& model, std::span<const Candidate>
 
 }  // namespace
 
-Registrar::Registrar(const std::vector<bool>& is_available) {
+Registrar::Registrar(const std::vector<bool>& is_available, Order order) : order_(order) {
   for (const bool available : is_available) {
     points_needed_.push_back(available ? kLeastInliers : std::numeric_limits<std::uint32_t>::max());
   }
@@ -66,6 +97,7 @@ std::vector<std::uint32_t> Registrar::place_ready_images(PartialModel& model,
     const auto is_placed = [&](std::uint32_t each) { return model.is_placed(each); };
     if (is_placed(image) || std::ranges::none_of(model.graph().partners(image), is_placed)) return;
     Candidate candidate = candidate_for(model, image);
+    if (order_ == Order::kByPartners) trust_best_partner(model, candidate);
     if (seeing(candidate) >= points_needed_[image]) found.push_back(std::move(candidate));
   };
   auto candidates = parallel_collect<Candidate>(points_needed_.size(), collect);
@@ -76,7 +108,8 @@ std::vector<std::uint32_t> Registrar::place_ready_images(PartialModel& model,
   // A model at most doubles, so that its intrinsics settle before much rests on them.
   const std::size_t most = model.placed().size();
   for (std::span rest(candidates); !rest.empty();) {
-    const auto tried = rest.first(min(most, ready_count(rest, seeing)));
+    const auto due = order_ == Order::kByPartners ? rest.first(closest_count(model, rest)) : rest;
+    const auto tried = due.first(min(most, ready_count(due, seeing)));
     rest = rest.subspan(tried.size());
     find_placements(model, tried, stream);
     for (const Candidate& candidate : tried) {

@@ -12,7 +12,14 @@ namespace tiepoint {
 /// Remembers failures, so that an image is tried again only when it sees clearly more points.
 class Registrar {
  public:
-  explicit Registrar(const std::vector<bool>& is_available);
+  enum class Order : std::uint8_t {
+    kBySupport,
+    /// An image also waits for its closest partners, and goes by their points, which takes more
+    /// rounds. A look-alike shares less with it than they do, however many points it offers.
+    kByPartners
+  };
+
+  Registrar(const std::vector<bool>& is_available, Order order);
 
   /// Places, in one batch, every image that is nearly as well supported as the best one, and joins
   /// its inliers to their tracks. Weaker ones wait: a look-alike facade can also give a pose, but
@@ -22,6 +29,7 @@ class Registrar {
 
  private:
   std::vector<std::uint32_t> points_needed_;  // For each image, to be worth a try.
+  Order order_;
 };
 
 }  // namespace tiepoint

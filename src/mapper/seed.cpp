@@ -54,7 +54,7 @@ std::vector<Seed> find_seeds(const Capture& capture, std::span<const Camera> cam
     for (std::size_t i = 0; i < samples.size(); ++i) {
       const double score = merit(*pairs[first + i], samples[i].geometry);
       if (score == 0) continue;
-      if (samples[i].is_planar() && could_be_pure_rotation(capture, samples[i])) continue;
+      if (samples[i].is_planar() && could_be_pure_rotation(capture, cameras, samples[i])) continue;
       ranked.emplace_back(score, Seed{samples[i].images, samples[i].geometry.second_from_first});
       best = max(best, score);
     }

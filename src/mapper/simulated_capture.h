@@ -3,10 +3,13 @@
 
 #include <fmt/format.h>
 
+#include <functional>
 #include <map>
+#include <numbers>
 #include <vector>
 
 #include "core/random.h"
+#include "mapper/mapper.h"
 #include "scene/verification.h"
 #include "tiepoint/lens.h"
 #include "tiepoint/model.h"
@@ -37,6 +40,9 @@ struct Simulation {
   std::uint32_t watermark =
       0;  ///< Keypoints that lie at the same pixels in every image, and match.
 
+  /// Points that match as if they were another, where only one of the two is seen.
+  std::map<std::size_t, std::size_t> look_alikes;
+
   void add_camera(double focal, const Vec2d& centre = {500, 400}, double distortion = -0.05) {
     truth.cameras.push_back(
         {CameraModel::kSimpleRadial, 1000, 800, {focal, centre[0], centre[1], distortion}});
@@ -60,12 +66,13 @@ struct Simulation {
   }
 
   /// The guessed cameras have a central principal point and no distortion. Their focal length is
-  /// 2% off if it is known, and 1200 otherwise.
-  Capture capture(bool focal_is_known) {
+  /// 2% off if it is known, and 1200 otherwise. `alter` may change them before pairs are verified.
+  Capture capture(bool focal_is_known, const std::function<void(Capture&)>& alter = {}) {
     Capture result;
     for (const Camera& camera : truth.cameras) {
       const double focal = focal_is_known ? 1.02 * camera.focal_length() : 1200;
-      result.cameras.push_back({centred_camera(camera.model, 1000, 800, focal), focal_is_known});
+      result.cameras.push_back(
+          {centred_camera(camera.model, camera.width, camera.height, focal), focal_is_known});
     }
     std::vector<Sightings> seen;
     seen.reserve(truth.images.size());
@@ -75,6 +82,7 @@ struct Simulation {
         result.pairs.push_back(match({first, second}, seen));
       }
     }
+    if (alter) alter(result);
     verify_pairs(result.pairs, result.images, result.cameras, Stream());
     std::erase_if(result.pairs, [](const ImagePair& pair) { return pair.matches.empty(); });
     return result;
@@ -91,14 +99,16 @@ struct Simulation {
       image.keypoints.push_back(Vec2d{200 + 3.0 * i, Random(i).uniform(700, 740)}.cast<float>());
       image.scales.push_back(2);
     }
+    const Camera& camera = truth.cameras[view.camera];
     Sightings sightings;
     for (std::size_t point = 0; point < truth.points.size(); ++point) {
       const Vec3d local = view.cam_from_world * truth.points[point];
       if (local[2] < least_cosine * norm(local) || norm(local) > farthest_sight) continue;
       const double scale = 1 / random.uniform(0.15, 1);
-      const Vec2d pixel = project(truth.cameras[view.camera], local) +
-                          Vec2d{random.normal(), random.normal()} * (noise * scale / 2);
-      if (abs(pixel[0] - 500) > 500 || abs(pixel[1] - 400) > 400) continue;
+      const Vec2d pixel =
+          project(camera, local) + Vec2d{random.normal(), random.normal()} * (noise * scale / 2);
+      if (min(pixel[0], pixel[1]) < 0 || pixel[0] > camera.width || pixel[1] > camera.height)
+        continue;
       sightings[point] = static_cast<std::uint32_t>(image.keypoints.size());
       image.keypoints.push_back(pixel.cast<float>());
       image.scales.push_back(static_cast<float>(scale));
@@ -115,6 +125,11 @@ struct Simulation {
       const auto ray = [&, at = truth.points[point]](int side) {
         return at - truth.images[images[side]].cam_from_world.origin();
       };
+      const auto alike = look_alikes.find(point);
+      if (alike != look_alikes.end() && !other.contains(point) && other.contains(alike->second) &&
+          !seen[images[0]].contains(alike->second) && random.uniform() < 0.5) {
+        pair.matches.push_back({keypoint, other.at(alike->second)});
+      }
       if (!other.contains(point) || angle_between(ray(0), ray(1)) > widest_match) continue;
       if (random.uniform() < 0.25) continue;
       const bool is_wrong = random.uniform() < wrong_share;
@@ -125,5 +140,23 @@ struct Simulation {
     return pair;
   }
 };
+
+inline std::vector<Model> map(Capture capture, const Stream& stream) {
+  return build_models(capture, [](std::size_t /*placed*/) {}, stream);
+}
+
+/// A view of a cloud around `centre`, from the given angle of a rough circle.
+inline Pose orbit_view(Simulation& scene, double angle, const Vec3d& centre = {}) {
+  const Vec3d from = Vec3d{sin(angle), 0, -cos(angle)} * 8.0 + scene.jitter({1, 2, 1});
+  return looking_at(centre + scene.jitter({1, 1, 1}), centre + from);
+}
+
+inline Simulation orbit(int views, double focal, const Vec2d& centre = {500, 400}) {
+  Simulation scene;
+  scene.add_camera(focal, centre);
+  scene.add_points(1200, {}, {3, 3, 3});
+  for (int i = 0; i < views; ++i) scene.add_view(orbit_view(scene, i * std::numbers::pi / 10));
+  return scene;
+}
 
 }  // namespace tiepoint

@@ -34,14 +34,15 @@ Color color_at(const Photo& photo, const Camera& camera, const Vec2f& pixel) {
 /// By image of the capture, then by keypoint.
 using KeypointColors = std::vector<std::vector<Color>>;
 
-KeypointColors read_keypoint_colors(const PhotoSet& photos, Monitor& monitor) {
+KeypointColors read_keypoint_colors(const PhotoSet& photos, std::span<const Camera> camera_of_image,
+                                    Monitor& monitor) {
   KeypointColors colors(photos.capture.images.size());
   if (photos.folder.empty()) return colors;
   parallel_for(colors.size(), [&](std::size_t i) {
     const CaptureImage& image = photos.capture.images[i];
     if (image.keypoints.empty()) return;
     const Monitor::Timer timer(monitor, Stage::kColors);
-    const Camera& camera = photos.capture.cameras[image.camera].guess;
+    const Camera& camera = camera_of_image[i];
     try {
       Photo photo = read_color_image(photos.path(i), shrink_for(camera));
       if (photos.mirrored.contains(i)) flip(photo);
@@ -86,8 +87,13 @@ std::vector<Model> map_and_paint(
   monitor.set_total(Stage::kMapping, photos.capture.images.size());
   std::vector<Model> models;
   KeypointColors colors;
+  std::vector<Camera> camera_of_image;  // The mapper may change the capture's meanwhile.
+  camera_of_image.reserve(photos.capture.images.size());
+  for (const CaptureImage& image : photos.capture.images) {
+    camera_of_image.push_back(photos.capture.cameras[image.camera].guess);
+  }
   const auto report = [&](std::size_t placed) { monitor.set_done(Stage::kMapping, placed); };
-  tbb::parallel_invoke([&] { colors = read_keypoint_colors(photos, monitor); },
+  tbb::parallel_invoke([&] { colors = read_keypoint_colors(photos, camera_of_image, monitor); },
                        [&] {
                          const Monitor::Timer timer(monitor, Stage::kMapping);
                          models = run_mapper(report);

@@ -5,7 +5,9 @@
 #include <optional>
 #include <utility>
 
+#include "pipeline/gps_pairs.h"
 #include "pipeline/pair_stage.h"
+#include "tiepoint/detail/integer.h"
 
 namespace tiepoint {
 namespace {
@@ -36,7 +38,8 @@ void find_pairs(PhotoSet& photos, const FeatureStageOptions& options, SavedWork&
   std::vector<DescriptorSet> descriptors(count);
   PairStage pair_stage(capture, descriptors, {}, device, monitor);
   monitor.set_total(Stage::kFeatures, count);
-  monitor.set_total(Stage::kMatching, count * (count - 1) / 2);
+  GpsPairs chosen(capture.images);
+  monitor.set_total(Stage::kMatching, chosen.size());
 
   const auto keep_features = [&](std::uint32_t image, const Features& features) {
     if (features.size() == 0) return;
@@ -63,19 +66,27 @@ void find_pairs(PhotoSet& photos, const FeatureStageOptions& options, SavedWork&
     keep_features(image, features);
     if (photos.faults[image].empty()) saved.save_features(image, std::move(features));
   };
+  std::vector<ImagePair> recalled;
+  const auto needing_work = [&](std::span<const ImageIds> list) {
+    std::vector<ImagePair> pairs;
+    for (const ImageIds& images : list) {
+      if (descriptors[images[0]].size() == 0 || descriptors[images[1]].size() == 0) continue;
+      pairs.emplace_back().images = images;
+    }
+    saved.recall_pairs(pairs, recalled);
+    monitor.add_recalled(Stage::kMatching, list.size() - pairs.size());
+    return pairs;
+  };
   // Passes on the pairs that can now be matched, once they are worth a batch.
   PairBatch waiting;
-  std::vector<ImagePair> recalled;
   const auto describe = [&](const Arrival& arrival) {
     take_features(arrival);
     const std::uint32_t image = arrival.decoded.image;
-    std::vector<ImagePair> pairs;
-    for (std::uint32_t earlier = 0; earlier < image && descriptors[image].size() > 0; ++earlier) {
-      if (descriptors[earlier].size() > 0) pairs.emplace_back().images = {earlier, image};
+    PairList list;
+    for (std::uint32_t earlier = 0; earlier < image; ++earlier) {
+      if (chosen.has({earlier, image})) list.push_back({earlier, image});
     }
-    saved.recall_pairs(pairs, recalled);
-    monitor.add_recalled(Stage::kMatching, image - pairs.size());
-    std::ranges::move(pairs, std::back_inserter(waiting.pairs));
+    std::ranges::move(needing_work(list), std::back_inserter(waiting.pairs));
     const bool is_due = image + 1 == count || waiting.pairs.size() >= pair_stage.batch_size() / 2;
     return is_due ? std::exchange(waiting, {}) : PairBatch();
   };
@@ -91,7 +102,20 @@ void find_pairs(PhotoSet& photos, const FeatureStageOptions& options, SavedWork&
   run_line(count_to(count) & fetching & station<Arrival, PairBatch>(describe) &
            pair_stage.matching_and_verification() & station<PairBatch, void>(keep_pairs));
 
-  std::ranges::move(recalled, std::back_inserter(capture.pairs));
+  const auto further_pairs = [&] {
+    std::ranges::move(std::exchange(recalled, {}), std::back_inserter(capture.pairs));
+    return chosen.extend(capture.pairs);
+  };
+  for (PairList list = further_pairs(); !list.empty(); list = further_pairs()) {
+    monitor.set_total(Stage::kMatching, chosen.size());
+    const std::size_t size = pair_stage.batch_size();
+    const auto fill = [&](std::size_t batch) {
+      const auto rest = std::span(list).subspan(batch * size);
+      return PairBatch{needing_work(rest.first(min(size, rest.size()))), {}};
+    };
+    run_line(count_to(divide_up(list.size(), size)) & station<std::size_t, PairBatch>(fill) &
+             pair_stage.matching_and_verification() & station<PairBatch, void>(keep_pairs));
+  }
   std::ranges::sort(capture.pairs, comes_before, &ImagePair::images);
 }
 

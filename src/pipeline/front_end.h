@@ -9,7 +9,7 @@
 namespace tiepoint {
 
 /// Fills in the capture's keypoints and pairs, and skips the photos that cannot be decoded. Photos
-/// pass through decoding, features, matching with all earlier photos and verification as on an
+/// pass through decoding, features, matching with earlier photos and verification as on an
 /// assembly line, so that all four stages work at once. What is saved skips its stages, and what is
 /// not gets saved.
 void find_pairs(PhotoSet& photos, const FeatureStageOptions& options, SavedWork& saved,

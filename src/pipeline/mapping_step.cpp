@@ -1,5 +1,6 @@
 // Verified matches in a database to models.
 #include <algorithm>
+#include <numbers>
 #include <set>
 #include <utility>
 
@@ -126,6 +127,15 @@ void restore_unseen_points(const Model& start, Model& model) {
   }
 }
 
+/// From z up to the frame that viewers of COLMAP's models expect.
+void turn_y_down(Model& model) {
+  const Rotation turn = Rotation::exp({std::numbers::pi / 2, 0, 0});
+  for (Vec3d& point : model.points) point = turn * point;
+  for (PosedImage& image : model.images) {
+    image.cam_from_world.rotation = image.cam_from_world.rotation * turn.inverse();
+  }
+}
+
 /// Opens the database and starts the device.
 struct MappingJob {
   DeviceStart start;
@@ -171,10 +181,13 @@ Mapping map_images(const std::filesystem::path& database, const MappingOptions& 
       fail("{} has no pairs of these images: run a matcher first", database.string());
     }
     set_refinement(capture, options, 0);
+    // A COLMAP model cannot record an origin on Earth.
+    for (CaptureImage& image : capture.images) image.location.reset();
     Mapping mapping = work.map(photos, [&](const MapperProgress& report, const Stream& stream) {
       return build_models(capture, report, stream);
     });
     if (mapping.models.empty()) throw ReconstructionError(explain_no_model(capture, database));
+    for (Model& model : mapping.models) turn_y_down(model);
     return mapping;
   });
 }

@@ -73,6 +73,7 @@ void find_mirrored_photos(PhotoSet& photos, Monitor& monitor) {
   std::map<std::uint32_t, std::uint32_t> twins;
   for (const std::size_t image : tagged) {
     photos.mirrored.insert(image);
+    capture.images[image].up[0] *= -1;
     std::uint32_t& camera = capture.images[image].camera;
     if (!shared.contains(camera)) continue;
     const auto [twin, is_new] = twins.try_emplace(camera, capture.cameras.size());

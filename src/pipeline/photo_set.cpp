@@ -1,8 +1,10 @@
 #include "pipeline/photo_set.h"
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 #include <map>
+#include <tuple>
 #include <utility>
 
 #include "core/fail.h"
@@ -10,12 +12,10 @@
 #include "io/photo_folder.h"
 #include "io/photo_info.h"
 #include "tiepoint/detail/threads.h"
+#include "tiepoint/lens.h"
 
 namespace tiepoint {
 namespace {
-
-/// Over the longer side: a 43 mm lens on film, midway between a wide and a portrait lens.
-constexpr double kUsualFocal = 1.2;
 
 /// Radians from a fisheye's axis to a corner: midway between an action camera's and a circular
 /// one's.
@@ -58,6 +58,47 @@ std::string sharing_key(const std::string& name, const PhotoInfo& info,
   }
   return fmt::format("{} {} {} {}", info.width, info.height, info.focal_pixels.value_or(0),
                      info.camera_key);
+}
+
+/// Towards the top of a photo of an EXIF orientation, in its stored pixels.
+Vec2f top_of(int orientation) {
+  constexpr std::array<Vec2f, 4> kTops{{{0, -1}, {0, 1}, {-1, 0}, {1, 0}}};
+  return kTops.at((orientation - 1) / 2);
+}
+
+/// Nothing for "auto".
+std::optional<CameraOptions> parse_camera(std::string_view text) {
+  if (text == "auto") return std::nullopt;
+  const std::string_view name = text.substr(0, text.find(':'));
+  CameraOptions options;
+  options.model = name == "fisheye" ? CameraModel::kOpenCvFisheye : parse_camera_model(name);
+  for (std::string_view rest = text.substr(name.size()); !rest.empty();) {
+    const std::string_view word = rest.substr(1, rest.find(',', 1) - 1);
+    const auto [end, error] =
+        std::from_chars(word.data(), word.data() + word.size(), options.parameters.emplace_back());
+    if (error != std::errc() || end != word.data() + word.size()) {
+      fail("camera is '{}', where '{}' is no number: write it as PINHOLE:800,800,320,240", text,
+           word);
+    }
+    rest.remove_prefix(1 + word.size());
+  }
+  // Parameters are in pixels, so they are true of one size alone.
+  if (!options.parameters.empty()) options.sharing = CameraOptions::Sharing::kSingle;
+  return options;
+}
+
+/// Finds the cameras that differ only in how their pixels are stored. `keys` are those of EXIF.
+void link_turned_cameras(std::span<CaptureCamera> cameras, std::span<const std::string> keys) {
+  std::map<std::tuple<std::string_view, int, int>, std::uint32_t> ids;
+  for (std::uint32_t id = 0; id < cameras.size(); ++id) {
+    const Camera& camera = cameras[id].guess;
+    const auto twin = ids.find({keys[id], camera.height, camera.width});
+    if (twin != ids.end() && camera.width != camera.height) {
+      cameras[id].turned = twin->second;
+      cameras[twin->second].turned = id;
+    }
+    ids[{keys[id], camera.width, camera.height}] = id;
+  }
 }
 
 bool lies_inside(const std::filesystem::path& inner, const std::filesystem::path& outer) {
@@ -114,27 +155,41 @@ PhotoSet survey_photos(const std::filesystem::path& folder, std::vector<std::str
   for (const PhotoInfo& info : infos) set.orientations.push_back(info.orientation);
 
   std::map<std::string, std::uint32_t> camera_by_key;
+  std::vector<std::string> exif_keys;
   for (std::size_t image = 0; image < images.size(); ++image) {
     if (!set.faults[image].empty()) continue;
     const PhotoInfo& info = infos[image];
     const auto [entry, is_new] = camera_by_key.try_emplace(
         sharing_key(images[image].name, info, cameras.sharing), camera_by_key.size());
-    if (is_new) set.capture.cameras.push_back(guess_camera(info, cameras));
+    if (is_new) {
+      set.capture.cameras.push_back(guess_camera(info, cameras));
+      exif_keys.push_back(info.camera_key);
+    }
     images[image].camera = entry->second;
     set.require_size(image, {info.width, info.height}, set.capture.cameras[entry->second].guess,
                      monitor);
+    images[image].up = top_of(info.orientation);
     if (const auto& gps = info.gps_position) {
-      images[image].location = {{(*gps)[0], (*gps)[1], (*gps)[2]}};
+      images[image].location = {{(*gps)[0], (*gps)[1], (*gps)[2]},
+                                true,
+                                info.has_gps_altitude,
+                                info.gps_accuracy.value_or(0)};
     }
   }
+  link_turned_cameras(set.capture.cameras, exif_keys);
   return set;
 }
 
 PhotoSet survey_photos(const std::filesystem::path& folder, const std::filesystem::path& out,
-                       const Masks& masks, Monitor& monitor) {
+                       const Masks& masks, std::string_view camera, Monitor& monitor) {
+  const std::optional<CameraOptions> asked = parse_camera(camera);
   std::vector<std::string> names = list_photos(folder, out);
   masks.remove_from(names, folder);
-  PhotoSet set = survey_photos(folder, std::move(names), {}, monitor);
+  PhotoSet set = survey_photos(folder, std::move(names), asked.value_or(CameraOptions()), monitor);
+  for (CaptureCamera& each : set.capture.cameras) {
+    each.model_is_open = !asked;
+    each.may_zoom = !each.focal_is_known && !is_fisheye(each.guess.model);
+  }
   if (!out.empty() && lies_inside(out, folder) && !list_photos(out).empty()) {
     monitor.say(
         fmt::format("passed over: the photos in {}, which is the output folder", out.string()));

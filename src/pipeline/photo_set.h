@@ -42,8 +42,8 @@ PhotoSet survey_photos(const std::filesystem::path& folder, std::vector<std::str
                        const CameraOptions& cameras, Monitor& monitor);
 
 /// The same for all photos in the folder but masks and those inside `out`, of which there must be
-/// two.
+/// two. `camera` is as in ReconstructOptions.
 PhotoSet survey_photos(const std::filesystem::path& folder, const std::filesystem::path& out,
-                       const Masks& masks, Monitor& monitor);
+                       const Masks& masks, std::string_view camera, Monitor& monitor);
 
 }  // namespace tiepoint

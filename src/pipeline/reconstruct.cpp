@@ -70,7 +70,7 @@ Reconstruction run_stages(const std::filesystem::path& input, const std::filesys
     const Masks masks(features.mask_folder, features.common_mask);
     if (is_video) save_frames(input, folder, options.max_frames, monitor);
     const Monitor::Timer timer(monitor, Stage::kStart);
-    photos = survey_photos(folder, is_video ? "" : out, masks, monitor);
+    photos = survey_photos(folder, is_video ? "" : out, masks, options.camera, monitor);
     find_mirrored_photos(photos, monitor);
     result.device = start.wait(monitor);
   }

@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "mapper/intrinsics.h"
+#include "mapper/lens_choice.h"
 #include "tiepoint/steps.h"
 
 namespace tiepoint {
@@ -16,14 +17,14 @@ OptimizeSummary refine_model(Model& model, const AdjustOptions& options) {
   if (!is_simpler) return adjust_model(model, options);
   OptimizeSummary summary = adjust_model(simple, options);
   for (std::size_t i = 0; i < model.cameras.size(); ++i) {
-    simple.cameras[i] = in_full(simple.cameras[i], model.cameras[i].model);
+    simple.cameras[i] = promoted(simple.cameras[i], model.cameras[i].model);
   }
 
   Model full = simple;
   const OptimizeSummary trial = adjust_model(full, options);
   summary.iterations += trial.iterations;
   summary.solve_seconds += trial.solve_seconds;
-  if (trial.final_cost > kCostLeftByFullLens * summary.final_cost) {
+  if (trial.final_cost > (1 - kLeastGainOfRicherLens) * summary.final_cost) {
     model = std::move(simple);
     return summary;
   }

@@ -40,6 +40,13 @@ void write_summary(const Reconstruction& result, const std::filesystem::path& fo
                                  {"points", model.points.size()},
                                  {"observations", model.observations.size()},
                                  {"mean_error_px", model.mean_error()}});
+    if (const auto& place = model.georeference) {
+      summary["models"].back()["origin"] = {{"latitude", place->latitude},
+                                            {"longitude", place->longitude},
+                                            {"altitude", place->altitude},
+                                            {"gps_fixes", place->fixes},
+                                            {"median_gps_miss_m", place->median_miss}};
+    }
   }
   for (const auto& [name, reason, advice] : result.left_out) {
     summary["left_out"].push_back({{"name", name}, {"reason", reason}, {"advice", advice}});

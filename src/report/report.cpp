@@ -182,7 +182,7 @@ std::string index_of(std::span<const Model> models, const Capture& capture) {
       photo["centre"] = floats_of(image.cam_from_world.origin());
       photo["axes"] = std::array{axis({1, 0, 0}), axis({0, 1, 0}), axis({0, 0, 1})};
     }
-    described.push_back({{"lenses", lenses_of(model)}});
+    described.push_back({{"lenses", lenses_of(model)}, {"up", {0, 0, 1}}});
   }
   const Json index{{"photos", std::move(photos)},
                    {"models", std::move(described)},

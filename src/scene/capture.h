@@ -18,12 +18,21 @@ struct CaptureCamera {
   Camera guess;
   bool focal_is_known = false;  ///< From the photos' metadata, to within some percent.
   Refinement refine{};
+  bool model_is_open = false;  ///< The guess is SIMPLE_RADIAL only until the photos show better.
+  bool may_zoom = false;       ///< Nothing says that its photos have one focal length.
+  /// What seems the same camera, with its pixels stored a quarter turn round.
+  std::optional<std::uint32_t> turned{};
 };
+
+/// Over the longer side: a 43 mm lens on film, midway between a wide and a portrait lens.
+inline constexpr double kUsualFocal = 1.2;
 
 /// Roughly where a photo was taken.
 struct Location {
   Vec3d position{};
   bool is_geodetic = true;  ///< Degrees north and east, and metres of height; or else Cartesian.
+  bool has_height = true;
+  double accuracy = 0;  ///< Metres, as the receiver states it; or 0.
 };
 
 struct CaptureImage {
@@ -33,6 +42,7 @@ struct CaptureImage {
   std::vector<float> scales;  ///< Of the keypoints: their Gaussian σ in pixels, or 0.
   std::uint32_t id = kNoId;   ///< In a database.
   std::optional<Location> location;
+  Vec2f up{0, -1};  ///< In the stored image, towards the top of the photo as it is shown.
 };
 
 /// Two images of a capture, by index.
