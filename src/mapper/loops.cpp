@@ -97,7 +97,7 @@ std::optional<Seam> seam_of(const PartialModel& model, const Links& links, const
   if (static_cast<double>(there.inliers.size()) < kLeastSightings) return std::nullopt;
   const double growth = growths.size() < 3 ? 1 : median(std::move(growths));
   const Rotation turn = there.cam_from_world.rotation.inverse() * here.rotation;
-  if (abs(log(growth)) > log(kMostGrowth) || norm(turn.log()) > kMostTurn) return std::nullopt;
+  if (max(growth, 1 / growth) > kMostGrowth || norm(turn.log()) > kMostTurn) return std::nullopt;
 
   const std::vector<double> from_near = distances_from(model, links, images[0]);
   const double way = from_near[images[1]];
