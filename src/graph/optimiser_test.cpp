@@ -232,7 +232,10 @@ TEST_P(Optimise, ReachesJacobiansPastTwoToTheThirtyOneEntries) {
   Graph graph;
   const auto both = graph.add_variables<VectorVariable<7>>(std::vector<Vector<double, 7>>(2));
   graph.add_factors<Tall>({Among(both, chosen)}, targets);
-  graph.solve({.device = GetParam(), .max_iterations = 1, .jacobians = Storage::kBfloat16});
+  graph.solve({.device = GetParam(),
+               .max_iterations = 1,
+               .jacobians = Storage::kBfloat16,
+               .first_damping = 0});
   EXPECT_NEAR(graph.state(both[0])[6], 2, 1e-3);
   EXPECT_NEAR(graph.state(both[1])[6], -4, 1e-3);
 }
