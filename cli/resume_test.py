@@ -226,6 +226,13 @@ def test_a_mask_that_comes_or_changes_is_noticed(photos, finished, tmp_path):
     assert result(finished) == fresh(photos, finished, f"--masks={masks}")
 
 
+def test_another_camera_keeps_the_features_alone(photos, finished):
+    camera = "--camera=SIMPLE_PINHOLE:360,200,150"
+    run(photos, finished, camera)
+    assert reused(finished) == (PHOTOS, 0)
+    assert result(finished) == fresh(photos, finished, camera)
+
+
 def test_other_features_are_noticed_and_replace_the_saved_ones(photos, finished):
     run(photos, finished, "--features=latch")
     assert reused(finished) == (0, 0)

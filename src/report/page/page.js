@@ -63,7 +63,7 @@ function showTimes({summary}) {
 
 /** Where a model lies on Earth, if GPS has told. */
 function frameOf({origin}) {
-  if (!origin) return 'arbitrary, with no unit';
+  if (!origin) return 'upright, with no unit';
   const degrees = (angle, signs) => `${number(Math.abs(angle), 6)}° ${signs[angle < 0 ? 1 : 0]}`;
   const place = `${degrees(origin.latitude, 'NS')}, ${degrees(origin.longitude, 'EW')}`;
   const fixes = count(origin.gps_fixes, 'GPS fix', 'GPS fixes');

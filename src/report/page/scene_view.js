@@ -8,7 +8,6 @@ const gap = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1], a[2] - b[2]);
 /** The sum of vectors, each times its weight. */
 const blend = (vectors, weights) => [0, 1, 2].map(
     (axis) => vectors.reduce((sum, vector, i) => sum + vector[axis] * (weights?.[i] ?? 1), 0));
-const unit = (a, otherwise) => (dot(a, a) > 1e-12 ? blend([a], [1 / Math.hypot(...a)]) : otherwise);
 const quantile = (values, share) =>
     Float64Array.from(values).sort()[Math.floor(share * (values.length - 1))];
 
@@ -151,16 +150,12 @@ class SceneView {
     const reach = (places, share) => quantile(places.map((place) => gap(place, target)), share);
     const radius = Math.max(reach(groups[0], 0.85), 1.15 * reach(centres, 0.95)) || 1;
 
-    const meanAxis = (axis, sign) =>
-        unit(blend([blend(this.#photos.map((photo) => photo.axes[axis]))], [sign]), [0, 0, 1]);
-    const up = this.#report.models[this.#model].origin ? [0, 0, 1] : meanAxis(1, -1);
-    const anySide = unit(cross(up, [1, 0, 0]), [0, 1, 0]);
-    const side = unit(cross(up, meanAxis(2, -1)), anySide);
+    const ahead = blend(this.#photos.map((photo) => photo.axes[2]));
+    const yaw = Math.atan2(-ahead[1], -ahead[0]) + 0.35;
     const cameraReach = radius * clamp(0.35 / Math.sqrt(centres.length), 0.008, 0.08);
-    const ground = [cross(side, up), side, up];
     const distance =
         2.2 * radius * Math.max(1, this.#canvas.clientHeight / this.#canvas.clientWidth || 1);
-    return {target, radius, cameraReach, ground, distance, yaw: 0.35, pitch: 0.45};
+    return {target, radius, cameraReach, distance, yaw, pitch: 0.45};
   }
 
   #move(change) {
@@ -168,12 +163,12 @@ class SceneView {
     this.#redraw();
   }
 
-  /** Where the view is from, and its directions: right, up and ahead. */
+  /** Where the view is from, and its directions: right, up and ahead. A model's z is up. */
   #pose() {
-    const {ground, yaw, pitch, target, distance} = this.#orbit;
+    const {yaw, pitch, target, distance} = this.#orbit;
     const {sin, cos} = Math;
-    const ahead = blend(ground, [-cos(yaw) * cos(pitch), -sin(yaw) * cos(pitch), -sin(pitch)]);
-    const right = blend(ground, [-sin(yaw), cos(yaw), 0]);
+    const ahead = [-cos(yaw) * cos(pitch), -sin(yaw) * cos(pitch), -sin(pitch)];
+    const right = [-sin(yaw), cos(yaw), 0];
     return {eye: blend([target, ahead], [1, -distance]), axes: [right, cross(right, ahead), ahead]};
   }
 
