@@ -145,6 +145,7 @@ TEST_P(AdjustBundle, RecoversCamerasOfEveryModelInOneBundle) {
 TEST_P(AdjustBundle, MovesIntoTheFrameOfPositionPriorsAndIgnoresAWrongOne) {
   TestScene scene({.noise = 0});
   std::vector<PositionPrior> priors;
+  priors.reserve(scene.poses.size());
   for (std::uint32_t view = 0; view < scene.poses.size(); ++view) {
     priors.push_back({view, scene.poses[view].origin() * 1.02 + Vec3d{0.1, 0, -0.1}, {9, 9, 9}});
   }
@@ -168,6 +169,7 @@ TEST_P(AdjustBundle, AGraphEliminatesThePointsByItselfAndEndsAtTheSameCostInEach
         Lens<kModel>::parameters_of(scene.cameras[0]));
     const auto points = graph.add_variables<graph::PointVariable>(scene.points);
     std::vector<graph::Variable<graph::Pose3Variable>> views;
+    views.reserve(scene.poses.size());
     for (const Pose& pose : scene.poses) {
       views.push_back(graph.add_variable<graph::Pose3Variable>(pose.inverse()));
     }

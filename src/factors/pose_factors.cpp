@@ -4,12 +4,13 @@
 
 namespace tiepoint::graph {
 
-#define TIEPOINT_GROUP_KERNELS(V)                                                         \
-  Kernels<detail::FactorWork> library_kernels(std::type_identity<Prior<V>> /*type*/) {    \
-    return factor_kernels<Prior<V>>();                                                    \
-  }                                                                                       \
-  Kernels<detail::FactorWork> library_kernels(std::type_identity<Relative<V>> /*type*/) { \
-    return factor_kernels<Relative<V>>();                                                 \
+#define TIEPOINT_GROUP_KERNELS(...)                                                              \
+  Kernels<detail::FactorWork> library_kernels(std::type_identity<Prior<__VA_ARGS__>> /*type*/) { \
+    return factor_kernels<Prior<__VA_ARGS__>>();                                                 \
+  }                                                                                              \
+  Kernels<detail::FactorWork> library_kernels(                                                   \
+      std::type_identity<Relative<__VA_ARGS__>> /*type*/) {                                      \
+    return factor_kernels<Relative<__VA_ARGS__>>();                                              \
   }
 
 TIEPOINT_GROUP_KERNELS(Rotation2Variable)

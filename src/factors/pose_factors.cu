@@ -1,11 +1,9 @@
 #include "tiepoint/graph.cuh"
 #include "tiepoint/graph/pose_factors.h"
 
-namespace graph = tiepoint::graph;
-
-#define TIEPOINT_GROUP_KERNELS(V)                  \
-  TIEPOINT_FACTOR_KERNELS(graph::Prior<graph::V>); \
-  TIEPOINT_FACTOR_KERNELS(graph::Relative<graph::V>)
+#define TIEPOINT_GROUP_KERNELS(V)                                      \
+  TIEPOINT_FACTOR_KERNELS(tiepoint::graph::Prior<tiepoint::graph::V>); \
+  TIEPOINT_FACTOR_KERNELS(tiepoint::graph::Relative<tiepoint::graph::V>)
 
 TIEPOINT_GROUP_KERNELS(Rotation2Variable);
 TIEPOINT_GROUP_KERNELS(Pose2Variable);

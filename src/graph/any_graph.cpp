@@ -38,6 +38,7 @@ FactorPool& factor_pool(Content& content, const FactorType& type) {
   const std::size_t place = place_of(content.factors, type);
   if (place == content.factors.size()) {
     std::vector<std::size_t> sets;
+    sets.reserve(type.variables.size());
     for (const VariableType* each : type.variables) sets.push_back(variable_pool(content, *each));
     content.factors.push_back(std::make_unique<FactorPool>(type, std::move(sets)));
   }

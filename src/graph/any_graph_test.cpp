@@ -83,7 +83,7 @@ TEST(Graph, ReadsBackAndReplacesEachPartOfAFactor) {
 TEST(Graph, RefusesBadInputAndStaysAsItWas) {
   Graph graph;
   const auto curves = graph.add_variables<Curve>(std::vector<Vec2d>(2));
-  const auto adding = [&](std::vector<Index> indices, FactorOptions<Pull> options) {
+  const auto adding = [&](const std::vector<Index>& indices, FactorOptions<Pull> options) {
     return [=, &graph] {
       graph.add_factors<Pull>({Among(curves, indices)}, std::vector<Vec2d>(2), options);
     };

@@ -15,7 +15,7 @@ class IterativeSolver final : public LinearSolver {
       : system_(system),
         stream_(system.stream()),
         ordering_(system.ordering()),
-        eliminates_(system.indexed().plan().eliminates),
+        eliminates_(system.indexed().plan().eliminates && !system.landmark_batches().empty()),
         searched_landmarks_(eliminates_ ? 0 : ordering_.landmark_count),
         products_(system),
         factors_(system.hessian().values().size(), stream_),
@@ -30,7 +30,7 @@ class IterativeSolver final : public LinearSolver {
 
   void solve(Damping damping, double tolerance, double* step) override {
     constexpr int kMostIterations = 500;
-    const Search<T> search = prepare(damping, step);
+    const Search<T> search = prepare(damping, {step, residual_.size()});
     if (eliminates_) {
       fill_bytes(direction_, 0, stream_);
       multiply_reduced(damping, true);
@@ -41,7 +41,8 @@ class IterativeSolver final : public LinearSolver {
     if (!eliminates_) return;
     for_each(residual_.size(), TurnDirection<T>{step, 0, direction_.data()}, stream_);
     for_each_section([&](std::size_t section) {
-      solve_landmarks(section, damping, true, reinterpret_cast<Vec3d*>(step + residual_.size()));
+      products_.multiply_reduced(section, damping, true, direction_.data(),
+                                 reinterpret_cast<Vec3d*>(step + residual_.size()));
     });
   }
 
@@ -50,7 +51,7 @@ class IterativeSolver final : public LinearSolver {
     constexpr int kMostIterations = 5000;
     constexpr double kOne = 1;
     Buffer<double> solution(residual_.size(), stream_);
-    const Search<T> search = prepare(damping, solution.data());
+    const Search<T> search = prepare(damping, solution);
     DiagonalBlocks result;
     for (const Placement& own : variables) {
       for (int i = 0; i < own.dimension; ++i) {
@@ -70,13 +71,12 @@ class IterativeSolver final : public LinearSolver {
 
  private:
   using T = NumberOf<Entry>;
-  using Columns = typename Products<Entry>::Columns;
 
   [[nodiscard]] std::size_t variables() const {
     return ordering_.placements.size() + searched_landmarks_;
   }
 
-  Search<T> prepare(Damping damping, double* solution) {
+  Search<T> prepare(Damping damping, std::span<double> solution) {
     const Hessian& hessian = system_.hessian();
     for_each(ordering_.placements.size(),
              FactoriseBlocks{hessian.view(), hessian.scales(), damping, factors_.data()}, stream_);
@@ -89,7 +89,7 @@ class IterativeSolver final : public LinearSolver {
             .kept_coordinates = ordering_.kept_coordinates,
             .variables = variables(),
             .slices = sizes_.size(),
-            .solution = solution,
+            .solution = solution.data(),
             .residual = residual_.data(),
             .product = product_.data(),
             .direction = direction_.data(),
@@ -131,7 +131,7 @@ class IterativeSolver final : public LinearSolver {
   /// Jᵀ J direction
   void multiply_whole() {
     for_each_section([&](std::size_t section) {
-      products_.multiply(section, Columns::kAll, direction_.data());
+      products_.multiply(section, direction_.data());
       products_.transpose_kept(section);
       products_.transpose_landmarks(section, landmark_products_.data());
     });
@@ -141,23 +141,10 @@ class IterativeSolver final : public LinearSolver {
   /// The kept part of the same, where the landmarks take the steps that go with the direction.
   void multiply_reduced(Damping damping, bool follows_descent) {
     for_each_section([&](std::size_t section) {
-      solve_landmarks(section, damping, follows_descent, nullptr);
-      products_.multiply(section, Columns::kLandmarks, direction_.data());
+      products_.multiply_reduced(section, damping, follows_descent, direction_.data(), nullptr);
       products_.transpose_kept(section);
     });
     system_.hessian().sum_first_column(product_.data());
-  }
-
-  /// Completes the direction with those steps, and leaves Jₖ direction in the products.
-  void solve_landmarks(std::size_t section, Damping damping, bool follows_descent, Vec3d* steps) {
-    auto* sums = reinterpret_cast<Vec3<T>*>(direction_.data() + ordering_.kept_coordinates);
-    products_.multiply(section, Columns::kKept, direction_.data());
-    products_.transpose_landmarks(section, sums);
-    const auto [first, count] = system_.indexed().landmarks_of(section);
-    for_each(count,
-             SolveLandmarks<T>{system_.landmark_blocks().data() + first, damping, follows_descent,
-                               sums + first, steps == nullptr ? nullptr : steps + first},
-             stream_);
   }
 
   NormalEquations& system_;

@@ -6,46 +6,43 @@
 #include "graph/untyped_kernels.h"
 #include "tiepoint/graph.cuh"
 
-namespace graph = tiepoint::graph;
+TIEPOINT_KERNEL(tiepoint::graph::CountUp);
+TIEPOINT_KERNEL(tiepoint::graph::MarkRunStarts);
+TIEPOINT_KERNEL(tiepoint::graph::ListRunStarts);
+TIEPOINT_KERNEL(tiepoint::graph::ListGroupStarts);
+TIEPOINT_KERNEL(tiepoint::graph::StartKeys);
+TIEPOINT_KERNEL(tiepoint::graph::AppendDigit);
+TIEPOINT_KERNEL(tiepoint::graph::GatherWords<std::uint8_t>);
+TIEPOINT_KERNEL(tiepoint::graph::GatherWords<std::uint32_t>);
+TIEPOINT_KERNEL(tiepoint::graph::ListByLandmark);
+TIEPOINT_KERNEL(tiepoint::graph::SumBlocks);
+TIEPOINT_KERNEL(tiepoint::graph::SumFirstColumn);
+TIEPOINT_KERNEL(tiepoint::graph::PredictGains);
+TIEPOINT_KERNEL(tiepoint::graph::ListLinkKeys);
+TIEPOINT_KERNEL(tiepoint::graph::DescribeEdges);
+TIEPOINT_KERNEL(tiepoint::graph::LookUp);
+TIEPOINT_KERNEL(tiepoint::graph::WriteLinks);
+TIEPOINT_KERNEL(tiepoint::graph::WriteEdges);
+TIEPOINT_KERNEL(tiepoint::graph::AssembleRow);
+TIEPOINT_KERNEL(tiepoint::graph::SpreadRows);
+TIEPOINT_KERNEL(tiepoint::graph::PadTiles);
+TIEPOINT_KERNEL(tiepoint::graph::UpdateTrailingTiles);
+TIEPOINT_KERNEL(tiepoint::graph::SolvePanelTiles);
+TIEPOINT_KERNEL(tiepoint::graph::SubstituteTiles);
+TIEPOINT_KERNEL(tiepoint::graph::InvertFactorTiles);
+TIEPOINT_KERNEL(tiepoint::graph::FactoriseBlocks);
+TIEPOINT_KERNEL(tiepoint::graph::AddSteps);
 
-TIEPOINT_KERNEL(graph::CountUp);
-TIEPOINT_KERNEL(graph::MarkRunStarts);
-TIEPOINT_KERNEL(graph::ListRunStarts);
-TIEPOINT_KERNEL(graph::ListGroupStarts);
-TIEPOINT_KERNEL(graph::StartKeys);
-TIEPOINT_KERNEL(graph::AppendDigit);
-TIEPOINT_KERNEL(graph::GatherWords<std::uint8_t>);
-TIEPOINT_KERNEL(graph::GatherWords<std::uint32_t>);
-TIEPOINT_KERNEL(graph::ListByLandmark);
-TIEPOINT_KERNEL(graph::SumBlocks);
-TIEPOINT_KERNEL(graph::SumFirstColumn);
-TIEPOINT_KERNEL(graph::PredictGains);
-TIEPOINT_KERNEL(graph::ListLinkKeys);
-TIEPOINT_KERNEL(graph::DescribeEdges);
-TIEPOINT_KERNEL(graph::LookUp);
-TIEPOINT_KERNEL(graph::WriteLinks);
-TIEPOINT_KERNEL(graph::WriteEdges);
-TIEPOINT_KERNEL(graph::AssembleRow);
-TIEPOINT_KERNEL(graph::SpreadRows);
-TIEPOINT_KERNEL(graph::PadTiles);
-TIEPOINT_KERNEL(graph::UpdateTrailingTiles);
-TIEPOINT_KERNEL(graph::SolvePanelTiles);
-TIEPOINT_KERNEL(graph::SubstituteTiles);
-TIEPOINT_KERNEL(graph::InvertFactorTiles);
-TIEPOINT_KERNEL(graph::FactoriseBlocks);
-TIEPOINT_KERNEL(graph::AddSteps);
-
-#define TIEPOINT_IN_BOTH_SCALARS(K) \
-  TIEPOINT_KERNEL(graph::K<float>); \
-  TIEPOINT_KERNEL(graph::K<double>)
+#define TIEPOINT_IN_BOTH_SCALARS(K)           \
+  TIEPOINT_KERNEL(tiepoint::graph::K<float>); \
+  TIEPOINT_KERNEL(tiepoint::graph::K<double>)
 #define TIEPOINT_IN_EACH_PRECISION(K) \
   TIEPOINT_IN_BOTH_SCALARS(K);        \
-  TIEPOINT_KERNEL(graph::K<graph::Bfloat16>)
+  TIEPOINT_KERNEL(tiepoint::graph::K<tiepoint::graph::Bfloat16>)
 
 TIEPOINT_IN_BOTH_SCALARS(CoupleLandmarks);
 TIEPOINT_IN_BOTH_SCALARS(MultiplyCouplings);
 TIEPOINT_IN_BOTH_SCALARS(BackSubstitute);
-TIEPOINT_IN_BOTH_SCALARS(SolveLandmarks);
 TIEPOINT_IN_BOTH_SCALARS(StartResidual);
 TIEPOINT_IN_BOTH_SCALARS(MeasureDirection);
 TIEPOINT_IN_BOTH_SCALARS(MoveAndPrecondition);
@@ -55,7 +52,8 @@ TIEPOINT_IN_EACH_PRECISION(SumLandmarkBlocks);
 TIEPOINT_IN_EACH_PRECISION(MultiplyRows);
 TIEPOINT_IN_EACH_PRECISION(SumRunProducts);
 TIEPOINT_IN_EACH_PRECISION(SumLandmarkProducts);
+TIEPOINT_IN_EACH_PRECISION(SolveLandmarks);
 
-TIEPOINT_VARIABLE_KERNELS(graph::Rotation3Variable);
-TIEPOINT_VARIABLE_KERNELS(graph::Pose3Variable);
-TIEPOINT_VARIABLE_KERNELS(graph::Similarity3Variable);
+TIEPOINT_VARIABLE_KERNELS(tiepoint::graph::Rotation3Variable);
+TIEPOINT_VARIABLE_KERNELS(tiepoint::graph::Pose3Variable);
+TIEPOINT_VARIABLE_KERNELS(tiepoint::graph::Similarity3Variable);

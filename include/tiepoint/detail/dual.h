@@ -16,7 +16,11 @@ struct Dual {
   Dual() = default;
   TIEPOINT_INLINE Dual(const T& at, const Vector<T, N>& slopes) : value(at), derivatives(slopes) {}
   template <std::convertible_to<T> U>
-  TIEPOINT_INLINE explicit Dual(U constant) : value(T(constant)), derivatives{} {}
+  TIEPOINT_INLINE explicit Dual(U constant) : value(T(constant)) {
+    // Entry by entry: GCC clears a whole array of lanes with a slow string instruction.
+    TIEPOINT_UNROLL
+    for (int i = 0; i < N; ++i) derivatives[i] = T(0);
+  }
 
   /// The input of the given index.
   TIEPOINT_INLINE static Dual input(const T& at, int index) {

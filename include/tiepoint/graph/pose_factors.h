@@ -59,9 +59,11 @@ Kernels<detail::FactorWork> library_kernels(std::type_identity<Prior<VectorVaria
   return vector_prior_kernels(N);
 }
 
-#define TIEPOINT_GROUP_KERNELS(V)                                                         \
-  TIEPOINT_API Kernels<detail::FactorWork> library_kernels(std::type_identity<Prior<V>>); \
-  TIEPOINT_API Kernels<detail::FactorWork> library_kernels(std::type_identity<Relative<V>>)
+#define TIEPOINT_GROUP_KERNELS(...)                         \
+  TIEPOINT_API Kernels<detail::FactorWork> library_kernels( \
+      std::type_identity<Prior<__VA_ARGS__>>);              \
+  TIEPOINT_API Kernels<detail::FactorWork> library_kernels( \
+      std::type_identity<Relative<__VA_ARGS__>>)
 TIEPOINT_GROUP_KERNELS(Rotation2Variable);
 TIEPOINT_GROUP_KERNELS(Pose2Variable);
 TIEPOINT_GROUP_KERNELS(Rotation3Variable);
