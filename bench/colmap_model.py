@@ -18,6 +18,7 @@ class Score:
     observations3: int  # Of points that three or more images see.
     error_px: float
     auc1: float | None
+    auc3: float | None
 
 
 def _transform(rotation: NDArray[np.float64], translation: NDArray[np.float64]) -> Transform:
@@ -59,8 +60,8 @@ def _read_truth(path: Path) -> dict[str, Transform]:
     return truth
 
 
-def _auc1(poses: dict[str, Transform], truth: dict[str, Transform]) -> float:
-    """The area, in percent, under the recall of image pairs up to an error of one degree."""
+def _auc(poses: dict[str, Transform], truth: dict[str, Transform], degrees: float) -> float:
+    """The area, in percent, under the recall of image pairs up to an error of so many degrees."""
     recalls = []
     for a, b in itertools.combinations(truth, 2):
         if a not in poses or b not in poses:
@@ -70,17 +71,19 @@ def _auc1(poses: dict[str, Transform], truth: dict[str, Transform]) -> float:
         turn = (np.trace(found[:3, :3] @ wanted[:3, :3].T) - 1) / 2
         shifts = found[:3, 3], wanted[:3, 3]
         heading = np.dot(*shifts) / np.prod(np.linalg.norm(shifts, axis=1))
-        recalls.append(max(0.0, 1 - np.degrees(np.arccos(min(turn, heading, 1)))))
+        recalls.append(max(0.0, 1 - np.degrees(np.arccos(min(turn, heading, 1))) / degrees))
     return 100 * float(np.mean(recalls))
 
 
 def score(model: Path, truth_file: Path) -> Score:
     poses = _read_poses(model / "images.bin")
     errors, lengths = _read_tracks(model / "points3D.bin")
+    truth = _read_truth(truth_file) if truth_file.exists() else None
     return Score(
         placed=len(poses),
         observations=int(lengths.sum()),
         observations3=int(lengths[lengths >= 3].sum()),
         error_px=float(np.average(errors, weights=lengths)),
-        auc1=_auc1(poses, _read_truth(truth_file)) if truth_file.exists() else None,
+        auc1=_auc(poses, truth, 1) if truth else None,
+        auc3=_auc(poses, truth, 3) if truth else None,
     )

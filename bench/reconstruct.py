@@ -26,17 +26,23 @@ MOST_CPU_MEGABYTES = 1000
 
 @dataclass(frozen=True)
 class Target:
-    colmap_observations: int
+    colmap_observations: int = 0
     auc1: float | None = None
+    auc3: float | None = None
     h100_seconds: float | None = None
     races_pycolmap: bool = False
 
 
 TARGETS = {
-    "fountain": Target(59_328, auc1=90, races_pycolmap=True),
-    "castle": Target(106_825, auc1=75),
+    "fountain": Target(59_328, auc1=93, races_pycolmap=True),
+    "castle": Target(106_825, auc1=80),
     "sacre-coeur": Target(5_098),
     "south-building": Target(480_848, h100_seconds=17),
+    "temple": Target(336_761, auc1=76),
+    "kitti": Target(auc3=65),
+    "caliterra": Target(298_458),
+    "bonsai": Target(),
+    "lund": Target(),
 }
 
 
@@ -100,9 +106,12 @@ def benchmark(
     observations = round(LEAST_SHARE_OF_OBSERVATIONS * target.colmap_observations)
     yield f"all {photo_count} placed", result.placed == photo_count
     yield f"error at most {MOST_ERROR_PX} px", result.error_px <= MOST_ERROR_PX
-    yield f"observations3 at least {observations}", result.observations3 >= observations
+    if observations:
+        yield f"observations3 at least {observations}", result.observations3 >= observations
     if target.auc1 is not None:
         yield f"auc1 at least {target.auc1}", (result.auc1 or 0) >= target.auc1
+    if target.auc3 is not None:
+        yield f"auc3 at least {target.auc3}", (result.auc3 or 0) >= target.auc3
     if target.h100_seconds is not None and "H100" in summary["device_reason"]:
         yield f"at most {target.h100_seconds} s", ours.seconds <= target.h100_seconds
     if target.races_pycolmap and summary["device"] == "cpu":

@@ -184,6 +184,11 @@ def test_frames_are_output_and_never_mixed_or_lost(clip, out):
     assert reconstruct(clip, out, "--threads", "1").returncode == 0
     assert (out / "sparse/0/points3D.bin").read_bytes() == first
     assert "would replace" in reconstruct(out / "frames", out).stderr
+    links = out.with_name("links")
+    links.mkdir()
+    for frame in (out / "frames").iterdir():
+        (links / frame.name).symlink_to(frame)
+    assert "would replace" in reconstruct(links, out).stderr
     assert numbers_in(out) == [0, 1, 2, 3]
 
 

@@ -104,6 +104,23 @@ def test_a_folder_of_everything(views, photos, caplog):
         tp.reconstruct(out / "3dgs/images", out)
 
 
+def test_long_names_export_and_a_resumed_run_still_names_twins_and_missing_masks(
+    views, photos, tmp_path, caplog
+):
+    deep = photos / ("Ж" * 50) / ("写" * 50)
+    for number, view in enumerate(views):
+        save(view, deep / f"{number}.jpg")
+    save(views[0], deep / "1.bmp")
+    tp.reconstruct(photos, tmp_path / "out", export="3dgs", **QUICK)
+    assert_poses_agree_with_pixels(tmp_path / "out/3dgs/sparse/0", tmp_path / "out/3dgs/images")
+    (tmp_path / "masks").mkdir()
+    with caplog.at_level(logging.INFO):
+        tp.reconstruct(photos, tmp_path / "out", masks=tmp_path / "masks", **QUICK)
+    assert "resumed" in caplog.text
+    assert caplog.text.count("not masked") == len(views)
+    assert "passed over: 1 file with a JPEG of the same name" in caplog.text
+
+
 @pytest.mark.parametrize(
     "names",
     [

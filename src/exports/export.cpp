@@ -54,6 +54,8 @@ std::string flat_name(const std::string& name, std::set<std::string>& taken) {
       flat += static_cast<char>(c);
     }
   }
+  constexpr std::size_t kLongest = 200;  // File systems take 255 bytes, and a suffix may follow.
+  if (flat.size() > kLongest) flat.replace(0, flat.size() - kLongest, "_");
   const fs::path first(flat);
   for (int copy = 2; !taken.insert(flat).second; ++copy) {
     flat = fmt::format("{}_{}{}", first.stem().string(), copy, first.extension().string());

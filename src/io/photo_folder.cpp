@@ -70,7 +70,7 @@ bool is_output(const std::string& folder, const Manifest& beside) {
 }
 
 void collect(const fs::path& folder, const std::string& prefix, std::set<fs::path>& visited,
-             std::vector<std::string>& names) {
+             std::vector<std::string>& names, std::vector<std::string>* twins) {
   std::set<fs::path> paths;  // In order, so that a folder with two names always gets the same one.
   std::map<fs::path, Kind> first_kinds;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
@@ -87,12 +87,17 @@ void collect(const fs::path& folder, const std::string& prefix, std::set<fs::pat
     const std::string name = prefix + path.filename().string();
     std::error_code ignored;
     if (!fs::is_directory(path, ignored)) {
-      if (is_photo(path, first_kinds)) names.push_back(name);
+      if (is_photo(path, first_kinds)) {
+        names.push_back(name);
+      } else if (twins != nullptr && kind_by_name(path) == Kind::kOther) {
+        twins->push_back(name);
+      }
       continue;
     }
     if (is_output(path.filename().string(), written)) continue;
     try {
-      if (visited.insert(fs::canonical(path)).second) collect(path, name + '/', visited, names);
+      if (visited.insert(fs::canonical(path)).second)
+        collect(path, name + '/', visited, names, twins);
     } catch (const fs::filesystem_error&) {
       names.push_back(name);
     }
@@ -101,7 +106,8 @@ void collect(const fs::path& folder, const std::string& prefix, std::set<fs::pat
 
 }  // namespace
 
-std::vector<std::string> list_photos(const fs::path& folder, const fs::path& folder_to_skip) {
+std::vector<std::string> list_photos(const fs::path& folder, const fs::path& folder_to_skip,
+                                     std::vector<std::string>* twins) {
   std::vector<std::string> names;
   try {
     if (!fs::exists(folder)) fail<FileError>("the folder {} does not exist", folder.string());
@@ -110,7 +116,7 @@ std::vector<std::string> list_photos(const fs::path& folder, const fs::path& fol
     }
     std::error_code absent;
     std::set<fs::path> visited{fs::canonical(folder), fs::canonical(folder_to_skip, absent)};
-    collect(folder, "", visited, names);
+    collect(folder, "", visited, names, twins);
   } catch (const fs::filesystem_error& error) {
     fail<FileError>("cannot read the folder {}: {}", error.path1().string(),
                     error.code().message());

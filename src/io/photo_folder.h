@@ -12,9 +12,11 @@ namespace tiepoint {
 /// the caller can name it; so does a subfolder that cannot be read. Hidden files and folders,
 /// thumbnails, the twin of a JPEG in another format but PNG, the RAW twin of any photo and
 /// `folder_to_skip` are passed over. Links are followed, and each folder is visited once.
+/// `twins`, unless it is null, gets the names of those twins that could have been read.
 ///
 /// Throws a FileError if `folder` is missing, a file or unreadable.
 std::vector<std::string> list_photos(const std::filesystem::path& folder,
-                                     const std::filesystem::path& folder_to_skip = {});
+                                     const std::filesystem::path& folder_to_skip = {},
+                                     std::vector<std::string>* twins = nullptr);
 
 }  // namespace tiepoint

@@ -43,7 +43,7 @@ std::vector<LeftOut> explain_left_out(const PhotoSet& photos, std::span<const Mo
   const auto explain = [&](std::size_t image) -> LeftOut {
     const std::string& name = images[image].name;
     if (!photos.faults[image].empty()) {
-      return {name, photos.faults[image], "replace each by a sound copy, or remove it"};
+      return {name, photos.faults[image], "mend what each reason names, or leave the photo out"};
     }
     if (lacks_detail(images[image])) {
       return {name, "it has almost no features: it is blank, blurred or tiny",

@@ -87,7 +87,14 @@ FeatureStage::FeatureStage(PhotoSet& photos, FeatureStageOptions options, Device
       options_(std::move(options)),
       monitor_(monitor),
       stream_(device),
-      masks_(options_.mask_folder, options_.common_mask) {}
+      masks_(options_.mask_folder, options_.common_mask) {
+  for (const CaptureImage& image : photos.capture.images) {
+    if (options_.mask_folder.empty() || !masks_.file_of(photos.folder, image.name).empty())
+      continue;
+    monitor.say(fmt::format("not masked: {}, as there is no {}.png", image.name,
+                            (options_.mask_folder / image.name).string()));
+  }
+}
 
 tbb::filter<void, DecodedPhoto> FeatureStage::decoding(std::span<const std::uint32_t> images) {
   monitor_.set_total(Stage::kFeatures, images.size());
@@ -131,13 +138,8 @@ std::optional<std::uint64_t> FeatureStage::fingerprint(std::uint32_t image) try 
 }
 
 Photo FeatureStage::read_mask(std::uint32_t image, const PhotoAndAlpha& decoded) {
-  const std::string& name = photos_.capture.images[image].name;
-  const std::filesystem::path file = masks_.file_of(photos_.folder, name);
-  if (file.empty() && !options_.mask_folder.empty()) {
-    monitor_.say(fmt::format("not masked: {}, as there is no {}.png", name,
-                             (options_.mask_folder / name).string()));
-  }
-  return masks_.read(file, photos_.path(image), decoded);
+  return masks_.read(masks_.file_of(photos_.folder, photos_.capture.images[image].name),
+                     photos_.path(image), decoded);
 }
 
 Features FeatureStage::describe(const DecodedPhoto& decoded) {

@@ -183,7 +183,13 @@ PhotoSet survey_photos(const std::filesystem::path& folder, std::vector<std::str
 PhotoSet survey_photos(const std::filesystem::path& folder, const std::filesystem::path& out,
                        const Masks& masks, std::string_view camera, Monitor& monitor) {
   const std::optional<CameraOptions> asked = parse_camera(camera);
-  std::vector<std::string> names = list_photos(folder, out);
+  std::vector<std::string> twins;
+  std::vector<std::string> names = list_photos(folder, out, &twins);
+  if (!twins.empty()) {
+    monitor.say(fmt::format("passed over: {} with a JPEG of the same name, such as {}",
+                            twins.size() == 1 ? "1 file" : fmt::format("{} files", twins.size()),
+                            twins[0]));
+  }
   masks.remove_from(names, folder);
   PhotoSet set = survey_photos(folder, std::move(names), asked.value_or(CameraOptions()), monitor);
   for (CaptureCamera& each : set.capture.cameras) {

@@ -42,10 +42,18 @@ void refuse_to_remove_input(const std::filesystem::path& input, const std::files
   const std::string inside = relative(input, out, unknown).generic_string() + '/';
   const Manifest earlier = read_manifest(out / kManifest);
   const auto entry = earlier.lower_bound(inside);
-  if (entry == earlier.end() || !entry->first.starts_with(inside)) return;
-  fail<FileError>(
-      "{} is part of the output in {}, which this run would replace; choose another output folder",
-      input.string(), out.string());
+  const auto refuse = [&](const std::filesystem::path& path) {
+    fail<FileError>(
+        "{} is part of the output in {}, which this run would replace; choose another output "
+        "folder",
+        path.string(), out.string());
+  };
+  if (entry != earlier.end() && entry->first.starts_with(inside)) refuse(input);
+  if (earlier.empty() || !is_directory(input, unknown)) return;
+  for (const std::string& name : list_photos(input, out)) {  // Links may lead there too.
+    if (earlier.contains(relative(input / name, out, unknown).generic_string()))
+      refuse(input / name);
+  }
 }
 
 FeatureStageOptions feature_options(const ReconstructOptions& options) {
