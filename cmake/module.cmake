@@ -60,5 +60,6 @@ function(tiepoint_library)
   target_include_directories(tiepoint PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   # The CUDA runtime inside stays private: a process may well hold another version, such as torch's.
   target_link_options(tiepoint PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:--exclude-libs,ALL>)
-  set_target_properties(tiepoint PROPERTIES LINKER_LANGUAGE CXX)
+  set_target_properties(tiepoint PROPERTIES LINKER_LANGUAGE CXX TIEPOINT_CUDA ${TIEPOINT_CUDA}
+                                            EXPORT_PROPERTIES TIEPOINT_CUDA)
 endfunction()

@@ -7,15 +7,17 @@ if(NOT TARGET tiepoint::tiepoint)
   find_package(tiepoint 0.1 REQUIRED)
 endif()
 
+# A factor of one's own goes to the GPU through one .cu file, if the library was built with CUDA.
+get_target_property(has_cuda tiepoint::tiepoint TIEPOINT_CUDA)
+if(has_cuda)
+  if(NOT CMAKE_CUDA_ARCHITECTURES)
+    set(CMAKE_CUDA_ARCHITECTURES 75) # Later GPUs compile its PTX.
+  endif()
+  enable_language(CUDA)
+endif()
+
 foreach(name beacons curve_fit pose_graph reconstruct_folder relative_pose)
   add_executable(${name} ${name}.cpp)
   target_link_libraries(${name} PRIVATE tiepoint::tiepoint)
 endforeach()
-
-# A factor of one's own goes to the GPU through one .cu file.
-include(CheckLanguage)
-check_language(CUDA)
-if(CMAKE_CUDA_COMPILER)
-  enable_language(CUDA)
-  target_sources(beacons PRIVATE range_factor.cu)
-endif()
+target_sources(beacons PRIVATE $<$<BOOL:${has_cuda}>:range_factor.cu>)
