@@ -79,7 +79,7 @@ def main() -> int:
         sizes = [(18, 1000), (180, 100_000), (1800, 100_000), (1800, 1_000_000)]
         problems = [(make_plaza(Path(scratch), *size), arrays_of(Path(scratch))) for size in sizes]
     (_, tiny), (_, small), (_, thin), (optimum, large) = problems
-    results = {}
+    results: dict[str, tuple[float, float]] = {}
 
     # The pool keeps what it gets, so the leanest mode goes first.
     adjust(tiny, 0, jacobians="recomputed")

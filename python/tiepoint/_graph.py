@@ -108,13 +108,13 @@ class Graph:
         own = Kind.of(kind, states)
         with self._use() as core:
             added = core.add_variables(own.core, rows_of("states", states, own.shape, None))
-        return Variables(added.reshape(-1, 3), None, own)
+        return Variables(np.asarray(added).reshape(-1, 3), None, own)
 
     def states(self, variables: Variables) -> Floats:
         """A copy of their current states."""
         kind = expect("variables", variables, Variables)._kind
         with self._use() as core:
-            return np.reshape(core.states(kind.core, variables._handles), (-1, *kind.shape))
+            return np.asarray(core.states(kind.core, variables._handles)).reshape(-1, *kind.shape)
 
     def set_states(self, variables: Variables, states: ArrayLike) -> None:
         """Replaces their states."""
@@ -233,7 +233,7 @@ class Graph:
         kind = variables[0]._kind
         rows = rows_of("measured", measured, kind.shape, None)
         rows = rows_of("measured", rows, kind.shape, _count(variables, len(rows)))
-        states = kind.core.to_states(rows).reshape(len(rows), -1) if len(rows) else rows
+        states = np.asarray(kind.core.to_states(rows)).reshape(len(rows), -1) if len(rows) else rows
         return self._add(of_type, variables, states, **options)
 
     def _add(
@@ -259,7 +259,7 @@ class Graph:
             added = core.add_factors(
                 of_type, among, count, raw, _loss(loss), weights, whole("level", level)
             )
-        return Factors(added.reshape(-1, 3), None, size, of_type.columns)
+        return Factors(np.asarray(added).reshape(-1, 3), None, size, of_type.columns)
 
     def remove(self, handles: Variables | Factors) -> None:
         """Removes factors, or variables with their factors."""
@@ -393,7 +393,7 @@ class Graph:
         """
         size = expect("variables", variables, Variables)._kind.core.dimension
         with self._use() as core:
-            return np.reshape(core.covariances(variables._handles, device), (-1, size, size))
+            return np.asarray(core.covariances(variables._handles, device)).reshape(-1, size, size)
 
     def linearize(self, *, device: str = "auto") -> LinearModel:
         """The residuals and Jacobian of all active factors, for products and the Hessian."""

@@ -1,6 +1,7 @@
 """What solving or linearising a graph gives."""
 
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -82,5 +83,5 @@ class LinearModel:
 
     def hessian(self) -> tuple[Floats, tuple[Integers, Integers]]:
         """J.T @ J as (values, (rows, columns)), which is what scipy.sparse.coo_array takes."""
-        rows, columns, values = self._core.hessian()
+        rows, columns, values = cast(tuple[Integers, Integers, Floats], self._core.hessian())
         return values, (rows, columns)

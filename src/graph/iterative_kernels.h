@@ -30,6 +30,25 @@ struct FactoriseBlocks {
   }
 };
 
+/// Turns each landmark's Jₗᵀ Jₖ x into the step that goes with x.
+template <class T>
+struct SolveLandmarks {
+  static constexpr int kLanes = 1;
+  const LandmarkBlock* blocks;
+  Damping damping;
+  bool follows_descent;  ///< If not, the step only undoes x.
+  Vec3<T>* sums;
+  Vec3d* steps;  ///< A copy that is not rounded; may be null.
+
+  TIEPOINT_HD void operator()(std::size_t i) const {
+    Vec3d pull = -sums[i].template cast<double>();
+    if (follows_descent) pull += blocks[i].descent;
+    const Vec3d step = blocks[i].factor(damping).solve(pull);
+    sums[i] = step.cast<T>();
+    if (steps != nullptr) steps[i] = step;
+  }
+};
+
 /// The vectors of a search. Its unknowns are the kept variables and, unless they are eliminated,
 /// the landmarks. A thread group takes a slice of those.
 template <class T>

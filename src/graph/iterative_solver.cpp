@@ -15,7 +15,7 @@ class IterativeSolver final : public LinearSolver {
       : system_(system),
         stream_(system.stream()),
         ordering_(system.ordering()),
-        eliminates_(system.indexed().plan().eliminates && !system.landmark_batches().empty()),
+        eliminates_(system.indexed().plan().eliminates),
         searched_landmarks_(eliminates_ ? 0 : ordering_.landmark_count),
         products_(system),
         factors_(system.hessian().values().size(), stream_),
@@ -41,8 +41,7 @@ class IterativeSolver final : public LinearSolver {
     if (!eliminates_) return;
     for_each(residual_.size(), TurnDirection<T>{step, 0, direction_.data()}, stream_);
     for_each_section([&](std::size_t section) {
-      products_.multiply_reduced(section, damping, true, direction_.data(),
-                                 reinterpret_cast<Vec3d*>(step + residual_.size()));
+      solve_landmarks(section, damping, true, reinterpret_cast<Vec3d*>(step + residual_.size()));
     });
   }
 
@@ -71,6 +70,7 @@ class IterativeSolver final : public LinearSolver {
 
  private:
   using T = NumberOf<Entry>;
+  using Columns = typename Products<Entry>::Columns;
 
   [[nodiscard]] std::size_t variables() const {
     return ordering_.placements.size() + searched_landmarks_;
@@ -131,7 +131,7 @@ class IterativeSolver final : public LinearSolver {
   /// Jᵀ J direction
   void multiply_whole() {
     for_each_section([&](std::size_t section) {
-      products_.multiply(section, direction_.data());
+      products_.multiply(section, Columns::kAll, direction_.data());
       products_.transpose_kept(section);
       products_.transpose_landmarks(section, landmark_products_.data());
     });
@@ -141,10 +141,23 @@ class IterativeSolver final : public LinearSolver {
   /// The kept part of the same, where the landmarks take the steps that go with the direction.
   void multiply_reduced(Damping damping, bool follows_descent) {
     for_each_section([&](std::size_t section) {
-      products_.multiply_reduced(section, damping, follows_descent, direction_.data(), nullptr);
+      solve_landmarks(section, damping, follows_descent, nullptr);
+      products_.multiply(section, Columns::kLandmarks, direction_.data());
       products_.transpose_kept(section);
     });
     system_.hessian().sum_first_column(product_.data());
+  }
+
+  /// Completes the direction with those steps, and leaves Jₖ direction in the products.
+  void solve_landmarks(std::size_t section, Damping damping, bool follows_descent, Vec3d* steps) {
+    auto* sums = reinterpret_cast<Vec3<T>*>(direction_.data() + ordering_.kept_coordinates);
+    products_.multiply(section, Columns::kKept, direction_.data());
+    products_.transpose_landmarks(section, sums);
+    const auto [first, count] = system_.indexed().landmarks_of(section);
+    for_each(count,
+             SolveLandmarks<T>{system_.landmark_blocks().data() + first, damping, follows_descent,
+                               sums + first, steps == nullptr ? nullptr : steps + first},
+             stream_);
   }
 
   NormalEquations& system_;

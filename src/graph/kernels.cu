@@ -43,6 +43,7 @@ TIEPOINT_KERNEL(tiepoint::graph::AddSteps);
 TIEPOINT_IN_BOTH_SCALARS(CoupleLandmarks);
 TIEPOINT_IN_BOTH_SCALARS(MultiplyCouplings);
 TIEPOINT_IN_BOTH_SCALARS(BackSubstitute);
+TIEPOINT_IN_BOTH_SCALARS(SolveLandmarks);
 TIEPOINT_IN_BOTH_SCALARS(StartResidual);
 TIEPOINT_IN_BOTH_SCALARS(MeasureDirection);
 TIEPOINT_IN_BOTH_SCALARS(MoveAndPrecondition);
@@ -52,7 +53,6 @@ TIEPOINT_IN_EACH_PRECISION(SumLandmarkBlocks);
 TIEPOINT_IN_EACH_PRECISION(MultiplyRows);
 TIEPOINT_IN_EACH_PRECISION(SumRunProducts);
 TIEPOINT_IN_EACH_PRECISION(SumLandmarkProducts);
-TIEPOINT_IN_EACH_PRECISION(SolveLandmarks);
 
 TIEPOINT_VARIABLE_KERNELS(tiepoint::graph::Rotation3Variable);
 TIEPOINT_VARIABLE_KERNELS(tiepoint::graph::Pose3Variable);

@@ -37,16 +37,6 @@ struct LandmarkRows {
     }
   }
 
-  /// The batch's share of the landmark's Jₗᵀ y.
-  template <class T>
-  [[nodiscard]] TIEPOINT_INLINE Vec3<T> transposed_times(std::size_t landmark, const T* y) const {
-    const FreeMask mask = free[landmark];
-    Vec3<T> sum{};
-    for_each_row(landmark,
-                 [&](std::size_t row) { sum += slopes<T>(rows.row(row), mask) * y[row]; });
-    return sum;
-  }
-
   /// Adds the batch's share to the landmark's block.
   TIEPOINT_INLINE void add_to(std::size_t landmark, LandmarkBlock& block) const {
     const FreeMask mask = free[landmark];

@@ -95,7 +95,7 @@ std::vector<double> LinearModel::multiply(std::span<const double> v) {
   const Stream& stream = content_->problem.stream;
   std::vector<double> moving(v.size());
   for (const Index i : content_->indexed.ordering().coordinate_of_row) moving[i] = v[i];
-  content_->products.multiply(0, to_device(moving, stream).data());
+  content_->products.multiply(0, Products<double>::Columns::kAll, to_device(moving, stream).data());
   std::vector<double> result(rows());
   for (std::size_t batch = 0; batch < content_->factors.size(); ++batch) {
     copy(content_->products.y(batch), &result[content_->factors[batch].first], stream);

@@ -95,37 +95,12 @@ struct SumLandmarkProducts {
 
   TIEPOINT_HD void operator()(std::size_t item) const {
     const std::size_t landmark = factors.first_landmark + item;
-    sums[landmark] += factors.transposed_times(landmark, products);
-  }
-};
-
-/// Completes each landmark's sum Jₗᵀ products with one batch's share, turns it into the step that
-/// undoes it, and adds Jₗ × that step to the batch's products while its rows are in the cache.
-template <class Entry>
-struct SolveLandmarks {
-  static constexpr int kLanes = 1;
-  static constexpr std::size_t kGrain = 512;
-  using T = NumberOf<Entry>;
-  LandmarkRows<Entry> factors;
-  const LandmarkBlock* blocks;
-  Damping damping;
-  bool follows_descent;  ///< Whether the step does that too.
-  T* products;
-  Vec3<T>* sums;  ///< Of the other batches, and then the steps.
-  Vec3d* steps;   ///< A copy that is not rounded; may be null.
-
-  TIEPOINT_HD void operator()(std::size_t item) const {
-    const std::size_t landmark = factors.first_landmark + item;
-    Vec3d pull =
-        -(sums[landmark] + factors.transposed_times(landmark, products)).template cast<double>();
-    if (follows_descent) pull += blocks[landmark].descent;
-    const Vec3d exact = blocks[landmark].factor(damping).solve(pull);
-    if (steps != nullptr) steps[landmark] = exact;
-    const Vec3<T> step = sums[landmark] = exact.cast<T>();
     const FreeMask mask = factors.free[landmark];
+    Vec3<T> sum = sums[landmark];
     factors.for_each_row(landmark, [&](std::size_t row) {
-      products[row] += dot(factors.template slopes<T>(factors.rows.row(row), mask), step);
+      sum += factors.template slopes<T>(factors.rows.row(row), mask) * products[row];
     });
+    sums[landmark] = sum;
   }
 };
 

@@ -11,6 +11,12 @@ OptimizeSummary refine_model(Model& model, const AdjustOptions& options) {
   Model simple = model;
   bool is_simpler = false;
   for (Camera& camera : simple.cameras) {
+    if (options.refine_principal_point && options.refine_distortion &&
+        options.refine_focal_length && camera.model == CameraModel::kOpenCv) {
+      // These may only have stood in for a principal point that was held.
+      camera.parameters[0] = camera.parameters[1] = camera.focal_length();
+      camera.parameters[6] = camera.parameters[7] = 0;
+    }
     const Camera given = std::exchange(camera, simplest_form(camera));
     is_simpler = is_simpler || camera.model != given.model;
   }
