@@ -151,6 +151,7 @@ TIEPOINT_API Mapping extend_model(const Model& model, const std::filesystem::pat
 
 /// adjust_model(), with the mapper's caution: a camera that has equal focal lengths and no more
 /// than two radial terms keeps that form, unless its model's other parameters lower the cost by 5%.
+/// Where the principal point is refined too, every OPENCV camera counts as having that form.
 TIEPOINT_API OptimizeSummary refine_model(Model& model, const AdjustOptions& options = {});
 
 }  // namespace tiepoint

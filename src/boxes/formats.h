@@ -106,7 +106,8 @@ TIEPOINT_INLINE Origin origin_among(const Reals& boxes, BoxFormat format, std::s
     const std::size_t index = (first + i * count / kMostSamples) * values_per_box(format);
     const Origin place{value_at(boxes, index), value_at(boxes, index + 1)};
     const double distance = abs(place.x) + abs(place.y);
-    if (!(distance > 0 && distance <= kLargestValue)) continue;
+    const bool is_usable = distance > 0 && distance <= kLargestValue;
+    if (!is_usable) continue;
     if (found == 2) return {median(one.x, two.x, place.x), median(one.y, two.y, place.y)};
     two = one;
     one = place;
