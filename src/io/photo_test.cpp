@@ -161,9 +161,13 @@ TEST_F(PhotoFile, DamageToOtherFormatsGivesAWholePhotoOrAnInputError) {
        {std::pair{256, 8}, {257, 8}, {258, 12}, {262, 1}, {273, 98}, {277, 1}, {279, 96}}) {
     append_bytes(tiff, static_cast<std::int16_t>(tag), std::int16_t{3}, 1, value);
   }
-  for (const std::string& whole :
-       {bmp + pixels, runs + pixels + std::string("\0\1", 2), tiff + std::string(4, '\0') + pixels,
-        "P6 8 8 999 " + pixels, "P4 8 8 " + pixels, std::string("P2 2 2 9 1 2 3 4")}) {
+  const std::vector<std::string> files{bmp + pixels,
+                                       runs + pixels + std::string("\0\1", 2),
+                                       tiff + std::string(4, '\0') + pixels,
+                                       "P6 8 8 999 " + pixels,
+                                       "P4 8 8 " + pixels,
+                                       std::string("P2 2 2 9 1 2 3 4")};
+  for (const std::string& whole : files) {
     EXPECT_NO_THROW(read_grey_image(save("whole", whole)));
     int refused = 0;
     for (int trial = 0; trial < 200; ++trial) {
