@@ -38,6 +38,11 @@ def test_reconstruct_reports_and_returns_what_it_wrote(scene, tmp_path, caplog):
     assert "left out empty.jpg" in caplog.text
 
 
+def test_the_camera_model_may_be_chosen(scene, tmp_path):
+    model = tp.reconstruct(scene[0], tmp_path / "out", camera="RADIAL", max_features=1000)
+    assert [camera.model for camera in model.cameras] == ["RADIAL"]
+
+
 def test_what_the_callback_raises_stops_the_work(scene, tmp_path):
     with pytest.raises(ZeroDivisionError):
         tp.reconstruct(scene[0], tmp_path / "out", resume=False, progress=lambda _: 1 / 0)
