@@ -189,7 +189,7 @@ def test_the_terminal_says_what_is_missing_and_what_to_do(partial):
     assert lines[-3] == "PARTIAL RESULT: 13 of 22 photos are left out"
     assert lines[-2].startswith("PARTIAL RESULT: 2 separate models")
     assert lines[-1].endswith(str(out / "report.html"))
-    assert "  and 2 more\n  what to do: replace" in printed
+    assert "  and 2 more\n  what to do: mend" in printed
     assert re.search("left out blank.png: .*no features.*\n  what to do: take", printed)
 
 
