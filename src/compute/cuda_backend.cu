@@ -1,19 +1,20 @@
 #include "compute/cuda_backend.h"
 
 #include <array>
-#include <limits>
 #include <mutex>
 #include <string>
 
+#include "compute/gpu_memory.h"
 #include "tiepoint/detail/cuda_call.cuh"
-#include "tiepoint/error.h"
 
 namespace tiepoint {
 
 void check_cuda(cudaError_t status, const char* action) {
   if (status == cudaSuccess) return;
   static_cast<void>(cudaGetLastError());  // Or the next launch would be blamed for it.
-  throw DeviceError(std::string("CUDA could not ") + action + ": " + cudaGetErrorString(status));
+  const auto message = std::string("CUDA could not ") + action + ": " + cudaGetErrorString(status);
+  if (status == cudaErrorMemoryAllocation) throw GpuMemoryError(message);
+  throw DeviceError(message);
 }
 
 CudaScope::CudaScope(const Stream& stream)
@@ -30,12 +31,10 @@ namespace cuda_backend {
 namespace {
 
 constexpr int kLeastComputeCapability = 75;
-constexpr int kMostGpus = 64;
 
 struct Gpu {
   std::once_flag opened;
   GpuProperties properties;
-  cudaMemPool_t pool = nullptr;
 };
 
 __global__ void probe() {}
@@ -79,30 +78,13 @@ GpuProperties usable_properties(Device device) {
   return found;
 }
 
-/// A pool of our own leaves the default one, which the caller may use, as it is.
-cudaMemPool_t create_pool(Device device) {
-  cudaMemPoolProps wanted{};
-  wanted.allocType = cudaMemAllocationTypePinned;
-  wanted.location.type = cudaMemLocationTypeDevice;
-  wanted.location.id = device.index;
-  cudaMemPool_t pool = nullptr;
-  check_cuda(cudaMemPoolCreate(&pool, &wanted), "create a memory pool");
-  std::uint64_t keep = std::numeric_limits<std::uint64_t>::max();
-  check_cuda(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &keep),
-             "configure the memory pool");
-  return pool;
-}
-
 const Gpu& open(Device device) {
   static std::array<Gpu, kMostGpus> gpus;
   if (device.index < 0 || device.index >= kMostGpus) {
     throw DeviceError("there is no " + to_string(device));
   }
   Gpu& gpu = gpus[device.index];
-  std::call_once(gpu.opened, [&] {
-    gpu.properties = usable_properties(device);
-    gpu.pool = create_pool(device);
-  });
+  std::call_once(gpu.opened, [&] { gpu.properties = usable_properties(device); });
   return gpu;
 }
 
@@ -153,24 +135,6 @@ std::function<void()> capture(const std::function<void()>& launches, const Strea
   return [runnable = std::shared_ptr<CUgraphExec_st>(instance, cudaGraphExecDestroy), stream] {
     check_cuda(cudaGraphLaunch(runnable.get(), CudaScope(stream)), "launch a graph");
   };
-}
-
-void* allocate(std::size_t bytes, const Stream& stream) {
-  cudaMemPool_t pool = open(stream.device()).pool;
-  void* memory = nullptr;
-  const cudaError_t status = cudaMallocFromPoolAsync(&memory, bytes, pool, CudaScope(stream));
-  if (status != cudaSuccess) {
-    check_cuda(status, ("allocate " + std::to_string(bytes >> 20U) + " MiB").c_str());
-  }
-  return memory;
-}
-
-void deallocate(void* memory, const Stream& stream) noexcept {
-  try {
-    cudaFreeAsync(memory, CudaScope(stream));
-  } catch (const DeviceError&) {  // NOLINT(bugprone-empty-catch)
-    // CUDA has shut down at the process's exit, and has taken the memory with it.
-  }
 }
 
 void copy_bytes(const void* from, void* to, std::size_t bytes, const Stream& stream) {

@@ -12,6 +12,8 @@
 
 namespace tiepoint::cuda_backend {
 
+inline constexpr int kMostGpus = 64;
+
 const GpuProperties& properties(Device device);
 
 std::shared_ptr<void> create_stream(Device device);
@@ -21,8 +23,6 @@ void wait_for(const Stream& stream, const Stream& other);
 /// Returns the function that replays what `launches` queues.
 std::function<void()> capture(const std::function<void()>& launches, const Stream& stream);
 
-void* allocate(std::size_t bytes, const Stream& stream);
-void deallocate(void* memory, const Stream& stream) noexcept;
 void copy_bytes(const void* from, void* to, std::size_t bytes, const Stream& stream);
 void fill_bytes(void* memory, std::uint8_t byte, std::size_t bytes, const Stream& stream);
 

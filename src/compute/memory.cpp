@@ -8,6 +8,7 @@
 
 #include "compute/algorithms.h"
 #include "compute/cuda_backend.h"
+#include "compute/cuda_pool.h"
 #include "compute/for_each.h"
 #include "tiepoint/buffer.h"
 
@@ -30,7 +31,7 @@ void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] std::size
 void* allocate(std::size_t bytes, const Stream& stream) {
   if (bytes == 0) return nullptr;
   if constexpr (kHasCuda) {
-    if (stream.is_cuda()) return cuda_backend::allocate(bytes, stream);
+    if (stream.is_cuda()) return cuda_pool::allocate(bytes, stream);
   }
   void* memory = ::operator new(bytes, kCacheLine);
   prefer_huge_pages(memory, bytes);
@@ -41,7 +42,7 @@ void deallocate(void* memory, const Stream& stream) noexcept {
   if (memory == nullptr) return;
   if constexpr (kHasCuda) {
     if (stream.is_cuda()) {
-      cuda_backend::deallocate(memory, stream);
+      cuda_pool::deallocate(memory, stream);
       return;
     }
   }
