@@ -14,6 +14,8 @@
 
 namespace tiepoint {
 
+class Cluster;  // See cluster.h.
+
 struct Progress {
   std::string stage;  ///< "frames" (of a video), "features", "matching", "mapping" or "writing".
   /// Of the stage: photos, or pairs of them while matching.
@@ -48,6 +50,17 @@ struct ReconstructOptions {
   /// A folder with a/b.jpg.png or a/b.png for the photo a/b.jpg. What is black there is ignored.
   std::filesystem::path masks{};
   int max_frames = 400;  ///< The most that are taken from a video.
+
+  /// Which pairs of photos are matched: "all"; "likely", which takes time in proportion to the
+  /// number of photos; or "auto", which is all of them where that is cheap on the device.
+  std::string pairs = "auto";
+
+  // In bytes; 0 is what is free. Less room makes the work slower.
+  /// If the matches and the model alone need more, the work stops with a ReconstructionError.
+  std::size_t max_memory = 0;
+  std::size_t max_gpu_memory = 0;  ///< What does not fit at all is done on the CPU.
+
+  Cluster* cluster = nullptr;  ///< If given, it finds the features and matches.
 };
 
 /// A photo that is in no model.
@@ -63,6 +76,11 @@ struct Reused {
   std::size_t pairs = 0;   ///< Their matches, or that they have none.
 };
 
+struct PairCounts {
+  std::size_t tried = 0;
+  std::size_t verified = 0;
+};
+
 /// Stages overlap, so their times can add up to more than the whole.
 struct StageTime {
   std::string stage;
@@ -76,6 +94,7 @@ struct Reconstruction {
   std::vector<StageTime> stage_times;
   double seconds = 0;
   Reused reused{};
+  PairCounts pairs{};
 };
 
 /// Reconstructs the photos in a folder and its subfolders, and writes `out`/sparse/0, 1, ... in
