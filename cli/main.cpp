@@ -12,6 +12,7 @@
 #include "colmap_commands.h"
 #include "console.h"
 #include "optimize_report.h"
+#include "tiepoint/model_io.h"
 #include "tiepoint/reconstruct.h"
 #include "tiepoint/synthetic.h"
 
@@ -91,13 +92,20 @@ int run(int argc, char** argv) {
   command->callback([&] { report(optimize(in, out, fit), wants_json); });
 
   RenderOptions scene;
+  std::string truth;
   command = app.add_subcommand("render", "Render photos of a made-up scene, to try Tiepoint on");
   command->add_option("FOLDER", out, "Folder for the photos")->required();
+  command->add_option("--capture", scene.capture, "courtyard, or a drone's grid or loop");
   command->add_option("--images", scene.images, "How many");
   command->add_option("--width", scene.width, "Pixels");
   command->add_option("--height", scene.height, "Pixels");
   command->add_option("--seed", scene.seed, "Each gives another scene");
-  command->callback([&] { render_scene(out, scene); });
+  command->add_option("--device", scene.device, "auto, cpu, cuda or cuda:N");
+  command->add_option("--truth", truth, "Folder for the true cameras, as a COLMAP model");
+  command->callback([&] {
+    const Model model = render_scene(out, scene);
+    if (!truth.empty()) write_model(model, truth);
+  });
 
   app.footer(describe_colmap_commands());
   std::vector<std::string_view> own_commands;

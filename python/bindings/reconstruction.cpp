@@ -48,9 +48,9 @@ std::pair<nb::object, nb::list> run_reconstruction(
 }
 
 nb::object render(const fs::path& folder, int images, int width, int height, std::uint64_t seed,
-                  bool exif) {
-  return from_model(
-      without_gil([&] { return render_scene(folder, {images, width, height, seed, exif}); }));
+                  bool exif, const std::string& capture, const std::string& device) {
+  const RenderOptions options{images, width, height, seed, exif, capture, device};
+  return from_model(without_gil([&] { return render_scene(folder, options); }));
 }
 
 }  // namespace
@@ -61,7 +61,7 @@ void bind_reconstruction(nb::module_& module) {
              "features"_a, "max_features"_a, "camera"_a, "exports"_a, "resume"_a, "masks"_a,
              "max_frames"_a, "on_progress"_a, "on_message"_a);
   module.def("render_scene", render, "folder"_a, "images"_a, "width"_a, "height"_a, "seed"_a,
-             "exif"_a);
+             "exif"_a, "capture"_a, "device"_a);
 }
 
 }  // namespace tiepoint::python

@@ -106,11 +106,17 @@ def render_scene(
     height: int = 480,
     seed: int = 0,
     exif: bool = True,
+    capture: str = "courtyard",
+    device: str = "auto",
 ) -> Model:
-    """Renders photos of a courtyard into a folder, and returns their true camera and poses.
+    """Renders photos of a made-up scene into a folder, and returns their true camera and poses.
+
+    `capture` is "courtyard", or a drone's "grid" or "loop" over open land, which grow with the
+    number of images and are rendered on `device`.
 
     Scenes of different seeds have no texture in common. `exif` says whether the photos state their
     focal length. Only photos that were rendered here are ever replaced.
     """
     sizes = whole("images", images), whole("width", width), whole("height", height)
-    return cast(Model, _core.render_scene(folder, *sizes, whole("seed", seed, 64), bool(exif)))
+    scene = whole("seed", seed, 64), bool(exif), str(capture), str(device)
+    return cast(Model, _core.render_scene(folder, *sizes, *scene))
