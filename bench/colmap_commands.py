@@ -16,7 +16,8 @@ from contextlib import closing
 from pathlib import Path
 
 from colmap_model import score
-from reconstruct import Run, describe, run
+from reconstruct import describe
+from timed_process import Run, run
 
 MOST_EXTRA_SECONDS = 4
 

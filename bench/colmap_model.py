@@ -1,6 +1,7 @@
 """Reads and scores COLMAP's binary models with NumPy alone, so one judge scores every tool."""
 
 import itertools
+import mmap
 import struct
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 Transform = NDArray[np.float64]  # 4 x 4, camera from world
+
+
+@dataclass(frozen=True)
+class Image:
+    pose: Transform
+    point_ids: NDArray[np.int64]  # Of each keypoint; -1 where it has no point.
 
 
 @dataclass(frozen=True)
@@ -27,16 +34,22 @@ def _transform(rotation: NDArray[np.float64], translation: NDArray[np.float64]) 
     return transform
 
 
-def _read_poses(path: Path) -> dict[str, Transform]:
-    data, poses, at = path.read_bytes(), {}, 8
+def read_images(model: Path) -> dict[str, Image]:
+    """Keypoints stay on disk until they are looked at."""
+    with (model / "images.bin").open("rb") as file:
+        data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    data.madvise(mmap.MADV_RANDOM)
+    images, at = {}, 8
     while at < len(data):
-        numbers = np.frombuffer(data, "<f8", 7, at + 4)
-        w, v = numbers[0], numbers[1:4]
-        columns = np.eye(3) + 2 * np.cross(v, w * np.eye(3) + np.cross(v, np.eye(3)))
-        end = data.index(0, at + 64)
-        poses[data[at + 64 : end].decode()] = _transform(columns.T, numbers[4:])
-        at = end + 9 + 24 * struct.unpack_from("<Q", data, end + 1)[0]
-    return poses
+        w, x, y, z, *translation = struct.unpack_from("<7d", data, at + 4)
+        turn = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
+        pose = _transform(np.eye(3) + 2 * (w * turn + turn @ turn), np.array(translation))
+        end = data.find(b"\0", at + 64)
+        (count,) = struct.unpack_from("<Q", data, end + 1)
+        point_ids = np.frombuffer(data, "<i8", 3 * count, end + 9)[2::3]
+        images[data[at + 64 : end].decode()] = Image(pose, point_ids)
+        at = end + 9 + 24 * count
+    return images
 
 
 def _read_tracks(path: Path) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
@@ -76,7 +89,7 @@ def _auc(poses: dict[str, Transform], truth: dict[str, Transform], degrees: floa
 
 
 def score(model: Path, truth_file: Path) -> Score:
-    poses = _read_poses(model / "images.bin")
+    poses = {name: image.pose for name, image in read_images(model).items()}
     errors, lengths = _read_tracks(model / "points3D.bin")
     truth = _read_truth(truth_file) if truth_file.exists() else None
     return Score(

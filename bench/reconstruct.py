@@ -8,15 +8,14 @@ a target is missed.
 import argparse
 import json
 import os
-import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from colmap_model import Score, score
+from timed_process import run
 
 MOST_ERROR_PX = 0.6
 LEAST_SHARE_OF_OBSERVATIONS = 0.7
@@ -44,25 +43,6 @@ TARGETS = {
     "bonsai": Target(),
     "lund": Target(),
 }
-
-
-@dataclass(frozen=True)
-class Run:
-    seconds: float
-    megabytes: float
-
-
-def run(*command: str | Path) -> Run:
-    with tempfile.TemporaryFile("w+") as log:
-        start = time.perf_counter()
-        process = subprocess.Popen(command, stdout=log, stderr=log)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode != 0:
-            log.seek(0)
-            sys.exit(log.read()[-2000:])
-        return Run(seconds, usage.ru_maxrss * 1024 / 1e6)
 
 
 def describe(tool: str, seconds: float, megabytes: float, result: Score) -> None:
