@@ -3,6 +3,9 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
 #include <csignal>
 #include <exception>
 #include <string>
@@ -44,6 +47,27 @@ void add_machine_options(CLI::App& command, std::string& device, int& threads) {
   command.add_option("--threads", threads, "CPU threads; 0 is one for each core");
 }
 
+/// In bytes, or with a unit that is a power of 1024: 8G, 8GB and 8GiB are the same.
+void add_size_option(CLI::App& command, const std::string& name, std::size_t& bytes,
+                     const std::string& description) {
+  const auto store = [&bytes, name](const std::string& text) {
+    double number = -1;
+    const char* end = text.data() + text.size();
+    const std::string unit(std::from_chars(text.data(), end, number).ptr, end);
+    for (const std::string prefix : {"", "k", "m", "g", "t"}) {
+      const std::array spellings{prefix, prefix + "b", prefix + "ib"};
+      if (number >= 0 && number < 1e18 &&
+          std::ranges::count(spellings, CLI::detail::to_lower(unit)) > 0) {
+        bytes = static_cast<std::size_t>(std::ceil(number));
+        return;
+      }
+      number *= 1024;
+    }
+    throw CLI::ValidationError(name, "expected a size such as 16G or 512M");
+  };
+  command.add_option_function<std::string>(name, store, description)->type_name("SIZE");
+}
+
 int run(int argc, char** argv) {
   CLI::App app("Tiepoint turns photos into camera poses and 3D points.", "tiepoint");
   app.set_version_flag("--version", "tiepoint " TIEPOINT_VERSION);
@@ -59,6 +83,9 @@ int run(int argc, char** argv) {
   add_machine_options(*command, options.device, options.threads);
   command->add_option("--features", options.features, "sift or latch");
   command->add_option("--max-features", options.max_features, "The most features in one photo");
+  command->add_option("--pairs", options.pairs, "Which to match: all, likely or auto");
+  add_size_option(*command, "--max-memory", options.max_memory, "Such as 16G; else what is free");
+  add_size_option(*command, "--max-gpu-memory", options.max_gpu_memory, "The same, for the GPU");
   command->add_option("--masks", options.masks,
                       "Folder with NAME.png for each photo; black is ignored");
   command->add_option("--max-frames", options.max_frames, "The most frames to take from a video");

@@ -6,6 +6,7 @@ in the same framework.
 
 from tiepoint import _core
 from tiepoint._boxes import Kept, box_iou, nms, nms_fixed
+from tiepoint._cluster import Cluster, run_shard
 from tiepoint._descriptor_store import DescriptorStore
 from tiepoint._descriptors import DescriptorSet
 from tiepoint._errors import DeviceError, Error, FileError, InputError, ReconstructionError
@@ -37,6 +38,7 @@ __version__: str = _core.version
 
 __all__ = [
     "Camera",
+    "Cluster",
     "DescriptorSet",
     "DescriptorStore",
     "DeviceError",
@@ -78,6 +80,7 @@ __all__ = [
     "read_model",
     "reconstruct",
     "render_scene",
+    "run_shard",
     "sift",
     "sift_batch",
     "undistort",

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, cast
 
 from tiepoint import _core
+from tiepoint._cluster import Cluster
 from tiepoint._model import Model, PathLike
 from tiepoint._model_tools import ExportFormat
 from tiepoint._options import whole
@@ -43,6 +44,10 @@ def reconstruct(
     resume: bool = True,
     masks: PathLike | None = None,
     max_frames: int = 400,
+    pairs: str = "auto",
+    max_memory: int = 0,
+    max_gpu_memory: int = 0,
+    cluster: Cluster | None = None,
     progress: Callable[[Progress], object] | None = None,
 ) -> Model:
     """Reconstructs the photos below a folder, or a video, and returns the largest model.
@@ -65,10 +70,15 @@ def reconstruct(
         masks: A folder with a/b.jpg.png or a/b.png for the photo a/b.jpg, or one mask for all.
             What is black is ignored.
         max_frames: The most that are taken from a video.
+        pairs: Which pairs of photos are matched: "all"; "likely", which takes time in proportion to
+            the number of photos; or "auto", which is all of them where that is cheap.
+        max_memory: The most bytes that the call adds to the process; 0 is what is free.
+        max_gpu_memory: The same on the GPU. What does not fit at all is done on the CPU.
+        cluster: Finds the features and matches, such as a `tiepoint.ray.RayCluster`.
         progress: Called on this thread about ten times a second. What it raises stops the work.
 
     Raises:
-        ReconstructionError: The photos give no model.
+        ReconstructionError: The photos give no model, or none within `max_memory`.
     """
 
     def report(*fields: Any) -> None:
@@ -78,21 +88,29 @@ def reconstruct(
     log = logging.getLogger("tiepoint")
     threads, max_features = whole("threads", threads), whole("max_features", max_features)
     exports: list[str] = [export] if isinstance(export, str) else list(export)
-    model, left_out = _core.reconstruct(
-        photos,
-        out,
-        str(device),
-        threads,
-        str(features),
-        max_features,
-        str(camera),
-        exports,
-        bool(resume),
-        masks or "",
-        whole("max_frames", max_frames),
-        report,
-        log.info,
-    )
+    try:
+        model, left_out = _core.reconstruct(
+            photos,
+            out,
+            str(device),
+            threads,
+            str(features),
+            max_features,
+            str(camera),
+            exports,
+            bool(resume),
+            masks or "",
+            whole("max_frames", max_frames),
+            str(pairs),
+            whole("max_memory", max_memory, 60),
+            whole("max_gpu_memory", max_gpu_memory, 60),
+            cluster,
+            report,
+            log.info,
+        )
+    finally:
+        if cluster is not None:
+            cluster.cancel()
     for name, reason in left_out:
         log.warning("left out %s: %s", name, reason)
     return cast(Model, model)

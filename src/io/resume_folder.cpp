@@ -3,6 +3,7 @@
 #include <array>
 #include <cerrno>
 #include <fstream>
+#include <random>
 #include <utility>
 
 #include "core/fail.h"
@@ -13,10 +14,9 @@ namespace fs = std::filesystem;
 namespace {
 
 constexpr const char* kExtension = ".saved";
-constexpr const char* kDraft = "draft.saved";
 
-/// Each may hold a megabyte of a GPU's memory.
-constexpr int kMostWaitingJobs = 256;
+/// For one writer. Each may hold a megabyte.
+constexpr int kMostWaitingJobs = 16;
 
 struct Header {
   std::array<char, 8> magic{'T', 'P', 'R', 'E', 'S', 'U', 'M', 'E'};
@@ -36,11 +36,13 @@ Header header_of(std::uint64_t key, const std::string& bytes) {
 ResumeFolder::ResumeFolder(fs::path folder, std::uint64_t reserve,
                            std::function<void(std::string)> say)
     : folder_(std::move(folder)), reserve_(reserve), say_(std::move(say)) {
-  jobs_.set_capacity(kMostWaitingJobs);
-  writer_ = std::thread([this] { write_all(); });
+  for (Writer& writer : writers_) {
+    writer.jobs.set_capacity(kMostWaitingJobs);
+    writer.thread = std::thread([this, &writer] { write_all(writer); });
+  }
 }
 
-ResumeFolder::~ResumeFolder() { stop_writer(); }
+ResumeFolder::~ResumeFolder() { stop_writers(); }
 
 std::optional<std::string> ResumeFolder::read(std::uint64_t key) {
   const fs::path path = use(key);
@@ -61,10 +63,12 @@ std::optional<std::string> ResumeFolder::read(std::uint64_t key) {
   return std::nullopt;
 }
 
-void ResumeFolder::write(std::uint64_t key, Make make) { jobs_.push({key, std::move(make)}); }
+void ResumeFolder::write(std::uint64_t key, Make make) {
+  writers_[key % writers_.size()].jobs.push({key, std::move(make)});
+}
 
 void ResumeFolder::keep_only_used() {
-  stop_writer();
+  stop_writers();
   std::error_code ignored;  // What cannot be removed only takes room.
   for (const fs::directory_entry& entry : fs::directory_iterator(folder_, ignored)) {
     if (entry.path().extension() == kExtension &&
@@ -79,24 +83,26 @@ fs::path ResumeFolder::use(std::uint64_t key) {
   return folder_ / *used_.insert(fmt::format("{:016x}{}", key, kExtension)).first;
 }
 
-void ResumeFolder::write_all() {
+void ResumeFolder::write_all(Writer& writer) {
+  std::random_device chance;  // Other machines may write here too.
+  const fs::path draft = folder_ / fmt::format("draft-{}-{}{}", chance(), chance(), kExtension);
   std::string bytes;
-  for (bool has_failed = false;;) {
+  while (true) {
     Job job;
-    jobs_.pop(job);
+    writer.jobs.pop(job);
     if (!job.make) return;
     try {
-      if (!has_failed) save(job, bytes);
+      if (!has_failed_) save(job, draft, bytes);
     } catch (const std::exception& error) {
-      has_failed = true;
       std::error_code ignored;
-      fs::remove(folder_ / kDraft, ignored);
+      fs::remove(draft, ignored);
+      if (has_failed_.exchange(true)) continue;
       say_(fmt::format("not saved for resuming: the work from here on, as {}", error.what()));
     }
   }
 }
 
-void ResumeFolder::save(const Job& job, std::string& bytes) try {
+void ResumeFolder::save(const Job& job, const fs::path& draft, std::string& bytes) try {
   bytes.clear();
   job.make(bytes);
   fs::create_directory(folder_);
@@ -104,21 +110,22 @@ void ResumeFolder::save(const Job& job, std::string& bytes) try {
     fail<FileError>("the disk of {} is nearly full", folder_.string());
   }
   const Header header = header_of(job.key, bytes);
-  fs::remove(folder_ / kDraft);
-  std::ofstream file(folder_ / kDraft, std::ios::binary);
+  std::ofstream file(draft, std::ios::binary);
   file.write(reinterpret_cast<const char*>(&header), sizeof(header));
   file << bytes;
   file.close();
   if (!file) throw std::system_error(errno, std::generic_category());
-  fs::rename(folder_ / kDraft, use(job.key));
+  fs::rename(draft, use(job.key));
 } catch (const std::system_error& error) {
   fail<FileError>("{} cannot be written: {}", folder_.string(), error.code().message());
 }
 
-void ResumeFolder::stop_writer() {
-  if (!writer_.joinable()) return;
-  jobs_.push({});
-  writer_.join();
+void ResumeFolder::stop_writers() {
+  for (Writer& writer : writers_) {
+    if (!writer.thread.joinable()) continue;
+    writer.jobs.push({});
+    writer.thread.join();
+  }
 }
 
 }  // namespace tiepoint

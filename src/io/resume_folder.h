@@ -3,6 +3,8 @@
 
 #include <tbb/concurrent_queue.h>
 
+#include <array>
+#include <atomic>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
@@ -19,7 +21,7 @@ inline constexpr const char* kResumeFolder = ".tiepoint-resume";
 
 /// A file is a header (magic, version, key and checksum) and the result's bytes. None is synced to
 /// disk: what a power cut tears fails its checksum, and is made again. Any thread may read and
-/// write, but only one process may use the folder at a time.
+/// write. So may other processes, until keep_only_used().
 class ResumeFolder {
  public:
   /// Appends a result to the bytes.
@@ -38,10 +40,14 @@ class ResumeFolder {
   /// Nothing if the file is absent, of another version, or damaged, which it says.
   std::optional<std::string> read(std::uint64_t key);
 
-  /// `make` runs later, on the writer's thread. This waits only if that is far behind.
+  /// `make` runs later, on a writer's thread, after all earlier writes of this key. This waits only
+  /// if that thread is far behind.
   void write(std::uint64_t key, Make make);
 
-  /// Waits until all is written, and removes the results that were neither read nor written here.
+  /// Spares a result from keep_only_used(), as reading or writing it does.
+  void keep(std::uint64_t key) { use(key); }
+
+  /// Waits until all is written, and removes the results that were not used here.
   /// Nothing may be written afterwards.
   void keep_only_used();
 
@@ -51,18 +57,23 @@ class ResumeFolder {
     Make make;  ///< None ends the writer.
   };
 
+  struct Writer {
+    tbb::concurrent_bounded_queue<Job> jobs;
+    std::thread thread;
+  };
+
   std::filesystem::path use(std::uint64_t key);
-  void write_all();
-  void save(const Job& job, std::string& bytes);
-  void stop_writer();
+  void write_all(Writer& writer);
+  void save(const Job& job, const std::filesystem::path& draft, std::string& bytes);
+  void stop_writers();
 
   std::filesystem::path folder_;
   std::uint64_t reserve_;
   std::function<void(std::string)> say_;
   std::mutex mutex_;
   std::set<std::string> used_;
-  tbb::concurrent_bounded_queue<Job> jobs_;
-  std::thread writer_;
+  std::atomic<bool> has_failed_ = false;
+  std::array<Writer, 4> writers_;  // One alone falls behind a GPU.
 };
 
 }  // namespace tiepoint

@@ -1,122 +1,128 @@
 #include "pipeline/front_end.h"
 
 #include <algorithm>
-#include <iterator>
-#include <optional>
 #include <utility>
 
-#include "pipeline/gps_pairs.h"
-#include "pipeline/pair_stage.h"
-#include "tiepoint/detail/integer.h"
+#include "compute/gpu.h"
+#include "pipeline/cluster_workers.h"
+#include "pipeline/local_workers.h"
+#include "pipeline/pair_search.h"
 
 namespace tiepoint {
 namespace {
 
-/// A photo's pixels, or else its saved features.
-struct Arrival {
-  DecodedPhoto decoded;
-  std::optional<Features> saved;
-};
+constexpr int kNextByName = 2;
+constexpr std::size_t kNearestByGps = 8;
+constexpr std::size_t kTrialsPerImage = 18;
+/// It reaches past the many near-duplicates of a video's frame.
+constexpr std::size_t kRankingLength = 192;
 
-Arrival fetch(std::uint32_t image, FeatureStage& stage, SavedWork& saved, Monitor& monitor) {
-  const Monitor::Timer timer(monitor, Stage::kDecoding);
-  if (const auto fingerprint = saved.is_on() ? stage.fingerprint(image) : std::nullopt) {
-    if (auto features = saved.recall_features(image, *fingerprint)) {
-      return {{image, {}, {}}, std::move(features)};
-    }
+/// The most pairs that are matched one and all: a fraction of a second on a GPU. On the CPU it is
+/// as many as a search would try, and cannot go by the cores, which must not change the result.
+std::size_t cheap_pair_count(Device device) {
+  constexpr std::size_t kOnCpu = 500;
+  constexpr std::size_t kPerMultiprocessor = 100;
+  if (!device.is_cuda()) return kOnCpu;
+  return max(kOnCpu, kPerMultiprocessor * gpu_properties(device).multiprocessors);
+}
+
+bool matches_all(const ReconstructOptions& options, std::size_t image_count, Device device) {
+  if (options.pairs != "auto") return options.pairs == "all";
+  return image_count * (image_count - 1) / 2 <= cheap_pair_count(device);
+}
+
+/// What is worth trying before anything is known of the photos' content. Wrong names or fixes cost
+/// these few trials and no more.
+PairList neighbours(std::span<const CaptureImage> images) {
+  PairList pairs = sequential_pairs(images, kNextByName, false);
+  const PairList near = spatial_pairs(images, {.most = kNearestByGps, .least = kNearestByGps});
+  pairs.insert(pairs.end(), near.begin(), near.end());
+  return tidied(std::move(pairs));
+}
+
+/// Returns how many pairs it tried.
+std::size_t search(const Capture& capture, Workers& workers, Findings& findings, Monitor& monitor) {
+  const std::size_t count = capture.images.size();
+  const PairList first = neighbours(capture.images);
+  std::size_t tried = first.size();
+  // Until the end, the total is a guess that stays ahead of what is done.
+  const auto announce = [&] {
+    monitor.set_total(Stage::kMatching, max(tried + 1, count * kTrialsPerImage * 3 / 4));
+  };
+  announce();
+  workers.describe_and_try(first);
+  PairSearch search(findings.take_ranking(kRankingLength), [&](const PairList& pairs) {
+    tried += pairs.size();
+    announce();
+    workers.try_pairs(pairs);
+    return findings.inliers_of(pairs);
+  });
+  search.record(first, findings.inliers_of(first));
+  search.grow(kTrialsPerImage);
+  search.join_groups();
+  monitor.set_total(Stage::kMatching, tried);
+  return tried;
+}
+
+std::size_t try_all(const Capture& capture, Workers& workers, Monitor& monitor) {
+  const PairList pairs = all_pairs(capture.images.size());
+  monitor.set_total(Stage::kMatching, pairs.size());
+  workers.describe_and_try(pairs);
+  return pairs.size();
+}
+
+Shard blank_shard(const PhotoSet& photos, FeatureStageOptions features,
+                  const ReconstructOptions& options, const std::filesystem::path& saved) {
+  for (std::filesystem::path* path : {&features.mask_folder, &features.common_mask}) {
+    if (!path->empty()) *path = absolute(*path);
   }
-  return {stage.decode(image), std::nullopt};
+  return {absolute(photos.folder), absolute(saved), std::move(features), options.max_memory,
+          options.max_gpu_memory};
 }
 
 }  // namespace
 
-void find_pairs(PhotoSet& photos, const FeatureStageOptions& options, SavedWork& saved,
-                Device device, Monitor& monitor) {
+FrontEndResult find_pairs(PhotoSet& photos, const FeatureStageOptions& features,
+                          const ReconstructOptions& options, const FrontEndFolders& folders,
+                          Device device, Monitor& monitor) {
   Capture& capture = photos.capture;
-  const std::size_t count = capture.images.size();
-  FeatureStage feature_stage(photos, options, device, monitor);
-  std::vector<DescriptorSet> descriptors(count);
-  PairStage pair_stage(capture, descriptors, {}, device, monitor);
-  monitor.set_total(Stage::kFeatures, count);
-  GpsPairs chosen(capture.images);
-  monitor.set_total(Stage::kMatching, chosen.size());
+  const bool is_all = matches_all(options, capture.images.size(), device);
+  FrontEndResult result;
+  const auto open_saved = [&](const std::filesystem::path& folder) -> SavedWork& {
+    result.saved.reset();  // An earlier attempt finishes its writing first.
+    result.saved = std::make_unique<SavedWork>(folder, capture, features.max_features, monitor);
+    return *result.saved;
+  };
+  const auto run = [&](Workers&& workers, Findings& findings) {
+    result.pairs.tried =
+        is_all ? try_all(capture, workers, monitor) : search(capture, workers, findings, monitor);
+    result.pairs.verified = capture.pairs.size();
+    result.reused = findings.reused();
+  };
 
-  const auto keep_features = [&](std::uint32_t image, const Features& features) {
-    if (features.size() == 0) return;
-    descriptors[image] =
-        DescriptorSet({features.descriptors.data(), features.size(),
-                       features.descriptors.size() / features.size()},
-                      {options.kind == FeatureKind::kLatch ? Metric::kHamming : Metric::kL2},
-                      feature_stage.stream());
-    // This also waits for the descriptors, so the matching stream need not.
-    for (const Keypoint& keypoint : to_host(features.keypoints)) {
-      capture.images[image].keypoints.push_back({keypoint.x, keypoint.y});
-      capture.images[image].scales.push_back(keypoint.scale);
+  if (options.cluster == nullptr) {
+    run_within_memory(device, options.max_memory, monitor, [&](const MemoryPlan& plan) {
+      SavedWork& saved = open_saved(folders.saved);
+      Findings findings(capture, saved, !is_all, monitor);
+      run(LocalWorkers(photos, features, plan, folders.scratch, saved, findings, monitor),
+          findings);
+    });
+  } else {
+    // Workers hand features over as saved work, also where none is to be kept.
+    const auto folder = folders.saved.empty() ? folders.scratch / kResumeFolder : folders.saved;
+    SavedWork& saved = open_saved(folder);
+    Findings findings(capture, saved, !is_all, monitor);
+    run(ClusterWorkers(*options.cluster, blank_shard(photos, features, options, folder), photos,
+                       saved, findings, monitor),
+        findings);
+    if (folders.saved.empty()) {
+      open_saved("");
+      remove_all(folder);
     }
-  };
-  const auto take_features = [&](const Arrival& arrival) {
-    const std::uint32_t image = arrival.decoded.image;
-    if (arrival.saved) {
-      keep_features(image, {to_device(arrival.saved->keypoints, feature_stage.stream()),
-                            to_device(arrival.saved->descriptors, feature_stage.stream())});
-      monitor.add_recalled(Stage::kFeatures, 1);
-      return;
-    }
-    Features features = feature_stage.describe(arrival.decoded);
-    keep_features(image, features);
-    if (photos.faults[image].empty()) saved.save_features(image, std::move(features));
-  };
-  std::vector<ImagePair> recalled;
-  const auto needing_work = [&](std::span<const ImageIds> list) {
-    std::vector<ImagePair> pairs;
-    for (const ImageIds& images : list) {
-      if (descriptors[images[0]].size() == 0 || descriptors[images[1]].size() == 0) continue;
-      pairs.emplace_back().images = images;
-    }
-    saved.recall_pairs(pairs, recalled);
-    monitor.add_recalled(Stage::kMatching, list.size() - pairs.size());
-    return pairs;
-  };
-  // Passes on the pairs that can now be matched, once they are worth a batch.
-  PairBatch waiting;
-  const auto describe = [&](const Arrival& arrival) {
-    take_features(arrival);
-    const std::uint32_t image = arrival.decoded.image;
-    PairList list;
-    for (std::uint32_t earlier = 0; earlier < image; ++earlier) {
-      if (chosen.has({earlier, image})) list.push_back({earlier, image});
-    }
-    std::ranges::move(needing_work(list), std::back_inserter(waiting.pairs));
-    const bool is_due = image + 1 == count || waiting.pairs.size() >= pair_stage.batch_size() / 2;
-    return is_due ? std::exchange(waiting, {}) : PairBatch();
-  };
-  const auto keep_pairs = [&](PairBatch batch) {
-    saved.save_pairs(batch.pairs);
-    for (ImagePair& pair : batch.pairs) {
-      if (!pair.matches.empty()) capture.pairs.push_back(std::move(pair));
-    }
-  };
-  const auto fetching = tbb::make_filter<std::size_t, Arrival>(
-      tbb::filter_mode::parallel,
-      [&](std::size_t image) { return fetch(image, feature_stage, saved, monitor); });
-  run_line(count_to(count) & fetching & station<Arrival, PairBatch>(describe) &
-           pair_stage.matching_and_verification() & station<PairBatch, void>(keep_pairs));
-
-  const auto further_pairs = [&] {
-    std::ranges::move(std::exchange(recalled, {}), std::back_inserter(capture.pairs));
-    return chosen.extend(capture.pairs);
-  };
-  for (PairList list = further_pairs(); !list.empty(); list = further_pairs()) {
-    monitor.set_total(Stage::kMatching, chosen.size());
-    const std::size_t size = pair_stage.batch_size();
-    const auto fill = [&](std::size_t batch) {
-      const auto rest = std::span(list).subspan(batch * size);
-      return PairBatch{needing_work(rest.first(min(size, rest.size()))), {}};
-    };
-    run_line(count_to(divide_up(list.size(), size)) & station<std::size_t, PairBatch>(fill) &
-             pair_stage.matching_and_verification() & station<PairBatch, void>(keep_pairs));
   }
   std::ranges::sort(capture.pairs, comes_before, &ImagePair::images);
+  if (!is_all) release_idle_memory();
+  return result;
 }
 
 }  // namespace tiepoint

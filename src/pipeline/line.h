@@ -17,6 +17,12 @@ tbb::filter<In, Out> station(const Work& work) {
   return tbb::make_filter<In, Out>(tbb::filter_mode::serial_in_order, work);
 }
 
+/// A station that takes any number of items at once.
+template <class In, class Out, class Work>
+tbb::filter<In, Out> wide_station(const Work& work) {
+  return tbb::make_filter<In, Out>(tbb::filter_mode::parallel, work);
+}
+
 /// The start of a line whose items are 0, 1, ... `count` - 1.
 inline tbb::filter<void, std::size_t> count_to(std::size_t count) {
   return station<void, std::size_t>(

@@ -6,11 +6,9 @@
 #include "io/database.h"
 #include "pipeline/image_names.h"
 #include "pipeline/job.h"
-#include "pipeline/likeness.h"
-#include "pipeline/pair_choice.h"
+#include "pipeline/pair_search.h"
 #include "pipeline/pair_stage.h"
 #include "tiepoint/detail/integer.h"
-#include "tiepoint/sift.h"
 #include "tiepoint/steps.h"
 
 namespace tiepoint {
@@ -26,6 +24,12 @@ Capture read_features(const DatabaseReader& reader) {
   std::erase_if(capture.images, [&](const auto& image) { return !reader.has_keypoints(image); });
   for (CaptureImage& image : capture.images) reader.read_keypoints(image);
   return capture;
+}
+
+std::size_t most_features(const Capture& capture) {
+  std::size_t most = 0;
+  for (const CaptureImage& image : capture.images) most = max(most, image.keypoints.size());
+  return most;
 }
 
 /// Names may have blanks of their own, so each is tried as the gap between the two. What
@@ -56,14 +60,14 @@ class DatabaseMatcher {
         capture_(read_features(reader_)),
         inliers_(reader_.count_inliers(capture_)),
         summary_{0, 0, inliers_.size()},
-        descriptors_(capture_.images.size()),
-        stream_(start.wait(monitor).device),
         stage_(
-            capture_, descriptors_,
+            capture_,
             {.matching = {.ratio = options.ratio, .mutual = options.mutual, .one_to_one = true},
              .verification = {options.max_error, static_cast<std::uint32_t>(options.min_inliers)},
-             .keeps_candidates = true},
-            stream_.device(), monitor) {
+             .keeps_candidates = true,
+             .most_features = most_features(capture_),
+             .spill_folder = std::filesystem::absolute(file.name()).parent_path()},
+            plan_memory(start.wait(monitor).device, 0), monitor) {
     if (capture_.images.empty()) {
       fail("{} has no features: run feature_extractor first", file.name());
     }
@@ -80,7 +84,7 @@ class DatabaseMatcher {
     }
     PairList pairs = all_pairs(image_count());
     std::erase_if(pairs, [&](const ImageIds& pair) { return !asks[pair[0]] && !asks[pair[1]]; });
-    try_pairs(pairs);
+    try_pairs(std::move(pairs));
   }
 
   void choose(const SequentialPairs& sequence) {
@@ -88,10 +92,10 @@ class DatabaseMatcher {
     require_at_least(0, sequence.loop_pairs, "the number of images to close loops with");
     PairList pairs = sequential_pairs(capture_.images, sequence.overlap, sequence.is_quadratic);
     if (sequence.loop_pairs == 0) {
-      try_pairs(pairs);
+      try_pairs(std::move(pairs));
       return;
     }
-    grow(std::move(pairs), std::vector(image_count(), true), sequence.loop_pairs);
+    grow(pairs, std::vector(image_count(), true), sequence.loop_pairs);
   }
 
   void choose(const SpatialPairs& spatial) {
@@ -149,29 +153,36 @@ class DatabaseMatcher {
  private:
   [[nodiscard]] std::uint32_t image_count() const { return capture_.images.size(); }
 
-  void grow(PairList start, const std::vector<bool>& asks, std::size_t budget) {
-    std::vector<DescriptorSet> strongest;
-    for (const CaptureImage& image : capture_.images) {
+  Ranking rank_by_likeness(const std::vector<bool>& asks, std::size_t length) {
+    Likeness likeness(image_count());
+    for (std::uint32_t image = 0; image < image_count(); ++image) {
       monitor_.throw_if_cancelled();
-      strongest.push_back(
-          strongest_descriptors(image.scales, reader_.read_descriptors(image), stream_));
+      const CaptureImage& own = capture_.images[image];
+      likeness.add(image, own.scales, reader_.read_descriptors(own));
     }
-    // A long ranking reaches past the many near-duplicates of a video's frame.
-    const Ranking ranking = rank_by_likeness(strongest, asks, 8 * budget, monitor_, stream_);
-    grow_pairs(ranking, std::move(start), budget, [&](const PairList& pairs) {
+    Ranking ranking = likeness.rank(length);
+    for (std::uint32_t image = 0; image < image_count(); ++image) {
+      if (!asks[image]) ranking[image].clear();
+    }
+    return ranking;
+  }
+
+  void grow(const PairList& start, const std::vector<bool>& asks, std::size_t budget) {
+    const auto trial = [&](const PairList& pairs) {
       try_pairs(pairs);
       std::vector<std::uint32_t> counts;
       for (const ImageIds& pair : pairs) counts.push_back(inliers_.at(pair));
       return counts;
-    });
+    };
+    // A long ranking reaches past the many near-duplicates of a video's frame.
+    PairSearch search(rank_by_likeness(asks, 8 * budget), trial);
+    search.record(start, trial(start));
+    search.grow(budget);
   }
 
   void load_descriptors(std::uint32_t image) {
-    if (descriptors_[image].size() > 0 || capture_.images[image].keypoints.empty()) return;
-    monitor_.throw_if_cancelled();
-    const auto rows = to_device(reader_.read_descriptors(capture_.images[image]), stream_);
-    descriptors_[image] = DescriptorSet(
-        {rows.data(), rows.size() / kSiftDescriptorBytes, kSiftDescriptorBytes}, stream_);
+    if (stage_.has_descriptors(image) || capture_.images[image].keypoints.empty()) return;
+    stage_.add_descriptors(image, reader_.read_descriptors(capture_.images[image]));
   }
 
   void store(const ImagePair& pair, std::span<const KeypointMatch> candidates) {
@@ -182,7 +193,8 @@ class DatabaseMatcher {
   }
 
   /// All reading is done before the line starts, so that one thread at a time uses the file.
-  void try_pairs(const PairList& pairs) {
+  void try_pairs(PairList pairs) {
+    stage_.put_in_order(pairs);
     PairList open;
     std::map<std::size_t, std::vector<KeypointMatch>> stored_matches;  // By place in `open`.
     for (const ImageIds& pair : pairs) {
@@ -199,7 +211,6 @@ class DatabaseMatcher {
       }
       open.push_back(pair);
     }
-    stream_.synchronize();
     monitor_.set_total(Stage::kMatching, planned_ += open.size());
 
     const std::size_t size = stage_.batch_size();
@@ -218,7 +229,7 @@ class DatabaseMatcher {
       writer_.save_if_due();
     };
     run_line(count_to(divide_up(open.size(), size)) & station<std::size_t, PairBatch>(fill) &
-             stage_.matching_and_verification() & station<PairBatch, void>(store_all));
+             stage_.matching() & stage_.verification() & station<PairBatch, void>(store_all));
     writer_.save();
   }
 
@@ -228,9 +239,7 @@ class DatabaseMatcher {
   Capture capture_;
   std::map<ImageIds, std::uint32_t> inliers_;  // Of every pair that has been tried.
   MatchingSummary summary_;
-  std::vector<DescriptorSet> descriptors_;  // Loaded when they are first needed.
-  Stream stream_;
-  PairStage stage_;
+  PairStage stage_;  // It gets descriptors when they are first needed.
   std::size_t planned_ = 0;
 };
 

@@ -6,8 +6,8 @@
 namespace tiepoint {
 namespace {
 
-constexpr std::array kStageNames{"frames",       "start",   "decoding", "features", "matching",
-                                 "verification", "mapping", "colors",   "writing"};
+constexpr std::array kStageNames{"frames",   "start",        "decoding", "features", "ranking",
+                                 "matching", "verification", "mapping",  "colors",   "writing"};
 
 double share(std::size_t done, std::size_t total) {
   return total == 0 ? 0 : static_cast<double>(done) / static_cast<double>(total);
@@ -48,6 +48,11 @@ void Monitor::set_done(Stage stage, std::size_t done) {
   throw_if_cancelled();
   const std::scoped_lock lock(mutex_);
   record(stage).done = done;
+}
+
+void Monitor::start_over(Stage stage) {
+  const std::scoped_lock lock(mutex_);
+  record(stage).done = record(stage).recalled = 0;
 }
 
 void Monitor::say(std::string message) {
@@ -103,7 +108,9 @@ std::vector<StageTime> Monitor::stage_times() const {
   std::vector<StageTime> times;
   times.reserve(records_.size());
   for (std::size_t i = 0; i < records_.size(); ++i) {
-    if (static_cast<Stage>(i) == Stage::kFrames && records_[i].total == 0) continue;
+    const auto stage = static_cast<Stage>(i);
+    if (stage == Stage::kFrames && records_[i].total == 0) continue;
+    if (stage == Stage::kRanking && busy_seconds(records_[i]) == 0) continue;
     times.push_back({kStageNames[i], busy_seconds(records_[i])});
   }
   return times;

@@ -19,6 +19,7 @@ enum class Stage : std::uint8_t {
   kStart,   ///< Listing the photos, reading their headers and starting the device.
   kDecoding,
   kFeatures,
+  kRanking,  ///< Which photos look alike.
   kMatching,
   kVerification,
   kMapping,
@@ -52,6 +53,7 @@ class Monitor {
   /// As add_done(), for what an earlier run did: it does not count toward the rate.
   void add_recalled(Stage stage, std::size_t done);
   void set_done(Stage stage, std::size_t done);
+  void start_over(Stage stage);
   void say(std::string message);
   void throw_if_cancelled() const;
 

@@ -2,19 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <numbers>
 #include <numeric>
-#include <set>
 #include <utility>
 
 #include "compute/collect.h"
-#include "tiepoint/detail/integer.h"
 
 namespace tiepoint {
 namespace {
-
-constexpr std::size_t kGrowthRounds = 4;
 
 /// In metres from the centre of a round Earth, if it is geodetic.
 Vec3d cartesian(const Location& location, bool ignores_height) {
@@ -26,51 +21,6 @@ Vec3d cartesian(const Location& location, bool ignores_height) {
   return Vec3d{cos(latitude) * cos(longitude), cos(latitude) * sin(longitude), sin(latitude)} *
          (kEarthRadius + (ignores_height ? 0 : height));
 }
-
-/// What the trials have shown so far.
-class TriedGraph {
- public:
-  explicit TriedGraph(std::size_t image_count) : tried_(image_count), partners_(image_count) {}
-
-  void record(const PairList& pairs, std::span<const std::uint32_t> inliers) {
-    for (std::size_t i = 0; i < pairs.size(); ++i) {
-      for (const int side : {0, 1}) {
-        tried_[pairs[i][side]].insert(pairs[i][1 - side]);
-        if (inliers[i] > 0) partners_[pairs[i][side]].emplace_back(pairs[i][1 - side], inliers[i]);
-      }
-    }
-  }
-
-  /// Up to `count` untried partners for an image.
-  [[nodiscard]] std::vector<std::uint32_t> propose(std::uint32_t image,
-                                                   std::span<const std::uint32_t> ranked,
-                                                   std::size_t count) const {
-    std::map<std::uint32_t, std::uint64_t> shared;
-    for (const auto& [partner, near] : partners_[image]) {
-      for (const auto& [other, far] : partners_[partner]) {
-        if (other != image && !tried_[image].contains(other)) {
-          shared[other] += std::uint64_t{near} * far;
-        }
-      }
-    }
-    std::vector<std::uint32_t> proposed;
-    // Shortcuts get a quarter of the trials, and all that the partners leave.
-    const std::size_t shortcuts = max(divide_up(count, 4), count - min(count, shared.size()));
-    for (const std::uint32_t other : ranked) {
-      if (proposed.size() == shortcuts) break;
-      if (!tried_[image].contains(other) && !shared.contains(other)) proposed.push_back(other);
-    }
-    std::vector<std::pair<std::uint32_t, std::uint64_t>> best(shared.begin(), shared.end());
-    std::ranges::stable_sort(best, std::greater(), [](const auto& each) { return each.second; });
-    best.resize(min(best.size(), count - proposed.size()));
-    for (const auto& [other, score] : best) proposed.push_back(other);
-    return proposed;
-  }
-
- private:
-  std::vector<std::set<std::uint32_t>> tried_;
-  std::vector<std::vector<std::pair<std::uint32_t, std::uint32_t>>> partners_;  // And inliers.
-};
 
 }  // namespace
 
@@ -141,27 +91,6 @@ PairList transitive_pairs(std::uint32_t image_count, const PairList& linked) {
       if (is_reached[first]) found.push_back({first, static_cast<std::uint32_t>(second)});
     }
   });
-}
-
-void grow_pairs(const Ranking& ranking, PairList start, std::size_t budget,
-                const PairTrial& trial) {
-  TriedGraph graph(ranking.size());
-  start = tidied(std::move(start));
-  graph.record(start, trial(start));
-  // With nothing to go by but the ranking, the first round has a third of the budget.
-  for (std::size_t round = 0; round <= kGrowthRounds && budget > 0; ++round) {
-    const std::size_t count = divide_up(budget, round == 0 ? 3 : kGrowthRounds + 1 - round);
-    budget -= count;
-    const auto propose = [&](std::size_t i, auto& found) {
-      const auto image = static_cast<std::uint32_t>(i);
-      if (ranking[image].empty()) return;
-      for (const std::uint32_t other : graph.propose(image, ranking[image], count)) {
-        found.push_back({image, other});
-      }
-    };
-    const PairList pairs = tidied(parallel_collect<ImageIds>(ranking.size(), propose));
-    graph.record(pairs, trial(pairs));
-  }
 }
 
 }  // namespace tiepoint

@@ -1,9 +1,8 @@
-// Which pairs of images are worth matching. Nothing here touches a file or a device.
+// Lists of pairs of images that are worth matching, by rules that need not see the images.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <span>
 #include <vector>
 
@@ -35,17 +34,5 @@ PairList spatial_pairs(std::span<const CaptureImage> images, const Neighbourhood
 
 /// The pairs that a third image joins, of which `linked` lists the pairs that overlap.
 PairList transitive_pairs(std::uint32_t image_count, const PairList& linked);
-
-/// For each image, others that may overlap it, the likeliest first.
-using Ranking = std::vector<std::vector<std::uint32_t>>;
-
-/// Matches and verifies pairs, or recalls that it has, and returns each one's number of inliers.
-using PairTrial = std::function<std::vector<std::uint32_t>(const PairList&)>;
-
-/// Tries `start`, and then up to `budget` pairs for each image that has a ranking, in a few rounds.
-/// The first takes the top of the ranking. The others take what shares the most with an image's
-/// verified partners, and the best-ranked images that those do not lead to, which join clusters and
-/// close loops. The same answers give the same trials, so a second run asks for nothing new.
-void grow_pairs(const Ranking& ranking, PairList start, std::size_t budget, const PairTrial& trial);
 
 }  // namespace tiepoint

@@ -3,7 +3,6 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
-#include <numeric>
 #include <set>
 
 #include "core/random.h"
@@ -57,40 +56,6 @@ TEST(PairChoice, TransitivePairsAreThoseWithACommonPartner) {
   });
   ASSERT_GT(expected.size(), 20);
   EXPECT_EQ(transitive_pairs(30, linked), expected);
-}
-
-TEST(PairChoice, GrowthClosesALoopThatNearDuplicatesOutrank) {
-  // Frames of a video overlap up to 30 apart. Its two ends overlap a little.
-  constexpr std::uint32_t kFrames = 400;
-  const auto overlap = [](const ImageIds& pair) -> std::uint32_t {
-    const std::uint32_t apart = std::max(pair[0], pair[1]) - std::min(pair[0], pair[1]);
-    if (apart > kFrames - 10) return 40;
-    return apart < 30 ? 20 * (30 - apart) : 0;
-  };
-  Ranking ranking(kFrames, std::vector<std::uint32_t>(kFrames));
-  for (std::uint32_t image = 0; image < kFrames; ++image) {
-    std::iota(ranking[image].begin(), ranking[image].end(), 0);
-    std::erase(ranking[image], image);
-    std::ranges::stable_sort(ranking[image], std::greater(),
-                             [&](std::uint32_t other) { return overlap({image, other}); });
-  }
-  std::set<ImageIds> tried;
-  grow_pairs(ranking, {}, 24, [&](const PairList& pairs) {
-    std::vector<std::uint32_t> inliers;
-    for (const ImageIds& pair : pairs) {
-      EXPECT_TRUE(tried.insert(pair).second);
-      inliers.push_back(overlap(pair));
-    }
-    return inliers;
-  });
-  EXPECT_LE(tried.size(), 24 * kFrames);
-  EXPECT_GE(
-      std::ranges::count_if(
-          tried, [&](const auto& pair) { return overlap(pair) == 40 && pair[1] - pair[0] > 30; }),
-      5);
-  for (std::uint32_t image = 1; image < kFrames; ++image) {
-    EXPECT_TRUE(tried.contains({image - 1, image}));
-  }
 }
 
 }  // namespace

@@ -1,52 +1,105 @@
 #include "pipeline/pair_stage.h"
 
+#include <algorithm>
+#include <tuple>
 #include <utility>
 
 namespace tiepoint {
+namespace {
 
-PairStage::PairStage(const Capture& capture, std::span<const DescriptorSet> descriptors,
-                     const PairStageOptions& options, Device device, Monitor& monitor)
-    : capture_(capture),
-      descriptors_(descriptors),
-      options_(options),
-      monitor_(monitor),
-      match_stream_(device),
-      verify_stream_(device),
-      batch_size_(device.is_cuda() ? 512 : 2 * static_cast<std::size_t>(thread_count())) {}
-
-tbb::filter<PairBatch, PairBatch> PairStage::matching_and_verification() {
-  const auto match_all = [this](PairBatch batch) {
-    for (std::span rest(batch.pairs); !rest.empty();) {
-      const std::size_t count = min(batch_size_, rest.size());
-      match_pairs(rest.first(count));
-      rest = rest.subspan(count);
-    }
-    return batch;
-  };
-  return station<PairBatch, PairBatch>(match_all) &
-         station<PairBatch, PairBatch>([this](PairBatch batch) {
-           verify(batch);
-           return batch;
-         });
+/// An upper bound, with what the matcher adds to a descriptor and to a set.
+std::size_t bytes_of_set(const PairStageOptions& options) {
+  return (options.most_features + 512) * 176;
 }
 
-void PairStage::match_pairs(std::span<ImagePair> pairs) {
+StoreOptions store_options(const PairStageOptions& options, const MemoryPlan& plan) {
+  const std::size_t least = 4 * bytes_of_set(options);
+  return {{options.metric},
+          max(least, plan.gpu_descriptors),
+          max(least, plan.host_descriptors),
+          options.spill_folder};
+}
+
+}  // namespace
+
+PairStage::PairStage(const Capture& capture, const PairStageOptions& options,
+                     const MemoryPlan& plan, Monitor& monitor)
+    : capture_(capture),
+      options_(options),
+      monitor_(monitor),
+      match_stream_(plan.pairs),
+      verify_stream_(plan.pairs),
+      batch_size_(plan.batch),
+      store_(plan.pairs, store_options(options, plan)),
+      places_(capture.images.size(), kNoId),
+      block_size_(1 + (plan.pairs.is_cuda() ? plan.gpu_descriptors : plan.host_descriptors) / 2 /
+                          bytes_of_set(options)) {}
+
+void PairStage::put_in_order(PairList& pairs) {
+  // A block stays while its partners pass by. Each list starts where the last one ended.
+  std::ranges::sort(pairs, {}, [&](const ImageIds& pair) {
+    return std::tuple(pair[0] / block_size_, pair[1], pair[0]);
+  });
+  goes_backwards_ = !goes_backwards_;
+  if (goes_backwards_ && block_size_ < places_.size()) std::ranges::reverse(pairs);
+}
+
+void PairStage::add_descriptors(std::uint32_t image, std::span<const std::uint8_t> descriptors) {
+  const std::size_t count = capture_.images[image].keypoints.size();
+  if (count == 0) return;
+  const Monitor::Timer timer(monitor_, Stage::kMatching);
+  const auto rows = to_device(descriptors, match_stream_);
+  places_[image] = store_.add({rows.data(), count, rows.size() / count}, match_stream_);
+}
+
+void PairStage::match(PairBatch& batch) {
+  for (std::span rest(batch.pairs); !rest.empty();) {
+    const std::size_t count = min(batch_size_, rest.size());
+    match_at_once(rest.first(count));
+    rest = rest.subspan(count);
+  }
+}
+
+tbb::filter<PairBatch, PairBatch> PairStage::matching() {
+  return station<PairBatch, PairBatch>([this](PairBatch batch) {
+    match(batch);
+    return batch;
+  });
+}
+
+tbb::filter<PairBatch, PairBatch> PairStage::verification() {
+  return station<PairBatch, PairBatch>([this](PairBatch batch) {
+    if (!batch.pairs.empty()) verify(batch);
+    return batch;
+  });
+}
+
+void PairStage::match_at_once(std::span<ImagePair> pairs) {
   const Monitor::Timer timer(monitor_, Stage::kMatching);
   std::vector<ImagePair*> open;
-  std::vector<SetPair> sets;
+  std::vector<DescriptorStore::Pair> stored;
   for (ImagePair& pair : pairs) {
-    if (!pair.matches.empty()) continue;
+    const auto [first, second] = pair.images;
+    if (!pair.matches.empty() || !has_descriptors(first) || !has_descriptors(second)) continue;
     open.push_back(&pair);
-    sets.push_back({descriptors_[pair.images[0]], descriptors_[pair.images[1]]});
+    stored.push_back({places_[first], places_[second]});
   }
-  const Matches matches = match(sets, options_.matching, match_stream_);
-  const auto offsets = to_host(matches.offsets);
-  const auto indices = to_host(matches.indices.span().first(offsets.back()), match_stream_);
-  for (std::size_t i = 0; i < open.size(); ++i) {
-    if (offsets[i + 1] - offsets[i] < options_.verification.min_inliers) continue;
-    open[i]->matches.reserve(offsets[i + 1] - offsets[i]);
-    for (std::uint32_t k = offsets[i]; k < offsets[i + 1]; ++k) {
-      open[i]->matches.push_back({indices[k].first, indices[k].second});
+  // All parts are queued before the first is waited for.
+  std::vector<std::pair<std::vector<std::size_t>, Matches>> parts;
+  const auto keep = [&](std::span<const std::size_t> which, Matches matches) {
+    parts.emplace_back(std::vector(which.begin(), which.end()), std::move(matches));
+  };
+  store_.match(stored, options_.matching, keep, match_stream_);
+  for (const auto& [which, matches] : parts) {
+    const auto offsets = to_host(matches.offsets);
+    const auto indices = to_host(matches.indices.span().first(offsets.back()), match_stream_);
+    for (std::size_t i = 0; i < which.size(); ++i) {
+      const auto found = std::span(indices).subspan(offsets[i], offsets[i + 1] - offsets[i]);
+      if (found.size() < options_.verification.min_inliers) continue;
+      std::vector<KeypointMatch>& kept = open[which[i]]->matches;
+      kept.resize(found.size());
+      std::ranges::transform(found, kept.begin(),
+                             [](Match each) { return KeypointMatch{each.first, each.second}; });
     }
   }
   monitor_.add_done(Stage::kMatching, pairs.size());

@@ -2,14 +2,18 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <filesystem>
 #include <span>
 #include <vector>
 
 #include "pipeline/line.h"
+#include "pipeline/memory_plan.h"
 #include "pipeline/monitor.h"
+#include "pipeline/pair_choice.h"
 #include "scene/capture.h"
 #include "scene/verification.h"
-#include "tiepoint/match.h"
+#include "tiepoint/descriptor_store.h"
 
 namespace tiepoint {
 
@@ -19,6 +23,10 @@ struct PairStageOptions {
   MatchOptions matching{.ratio = 0.85F};
   VerificationOptions verification{};
   bool keeps_candidates = false;
+
+  Metric metric = Metric::kL2;
+  std::size_t most_features = 0;  ///< Of any image.
+  std::filesystem::path spill_folder{};
 };
 
 struct PairBatch {
@@ -32,26 +40,38 @@ struct PairBatch {
 /// result depends on its two images alone, so pairs may come in any batches, runs or processes.
 class PairStage {
  public:
-  /// An image's keypoints and descriptors must be complete before a pair of it enters.
-  PairStage(const Capture& capture, std::span<const DescriptorSet> descriptors,
-            const PairStageOptions& options, Device device, Monitor& monitor);
+  /// An image's keypoints and descriptors must be there before a pair of it enters.
+  PairStage(const Capture& capture, const PairStageOptions& options, const MemoryPlan& plan,
+            Monitor& monitor);
 
   /// Enough pairs to fill the device, and few enough to notice a cancellation in good time.
   [[nodiscard]] std::size_t batch_size() const { return batch_size_; }
 
-  tbb::filter<PairBatch, PairBatch> matching_and_verification();
+  /// Orders pairs so that few descriptors have to come back from the host or the disk.
+  void put_in_order(PairList& pairs);
+
+  // The first station's work. `descriptors` are on the host, one for each keypoint.
+  [[nodiscard]] bool has_descriptors(std::uint32_t image) const { return places_[image] != kNoId; }
+  void add_descriptors(std::uint32_t image, std::span<const std::uint8_t> descriptors);
+  void match(PairBatch& batch);
+
+  tbb::filter<PairBatch, PairBatch> matching();
+  tbb::filter<PairBatch, PairBatch> verification();
 
  private:
-  void match_pairs(std::span<ImagePair> pairs);
+  void match_at_once(std::span<ImagePair> pairs);
   void verify(PairBatch& batch);
 
   const Capture& capture_;
-  std::span<const DescriptorSet> descriptors_;
   PairStageOptions options_;
   Monitor& monitor_;
   Stream match_stream_;
   Stream verify_stream_;
   std::size_t batch_size_;
+  DescriptorStore store_;
+  std::vector<std::uint32_t> places_;  // Each image's in the store.
+  std::size_t block_size_;             // Images that fill half of the device's budget.
+  bool goes_backwards_ = false;
 };
 
 }  // namespace tiepoint

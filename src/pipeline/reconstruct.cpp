@@ -1,5 +1,6 @@
 #include "tiepoint/reconstruct.h"
 
+#include "compute/gpu_memory.h"
 #include "core/fail.h"
 #include "io/output_folder.h"
 #include "io/photo_folder.h"
@@ -9,9 +10,11 @@
 #include "pipeline/diagnosis.h"
 #include "pipeline/front_end.h"
 #include "pipeline/job.h"
+#include "pipeline/memory_plan.h"
 #include "pipeline/mirrored_photos.h"
 #include "pipeline/results.h"
 #include "pipeline/video_frames.h"
+#include "tiepoint/detail/threads.h"
 
 namespace tiepoint {
 namespace {
@@ -64,10 +67,86 @@ FeatureStageOptions feature_options(const ReconstructOptions& options) {
   return stage;
 }
 
+void check_limit(const char* name, std::size_t bytes) {
+  if (bytes == 0 || bytes >= std::size_t{16} << 20U) return;
+  fail("{} is {} bytes, which is too few for any work: is its unit missing?", name, bytes);
+}
+
+/// A thread holds some 8 bytes for each pixel of the photos that it has under way, and together
+/// they may have half of the memory.
+int threads_with_room(const Capture& capture, std::size_t max_memory) {
+  std::size_t pixels = 1;
+  for (const CaptureCamera& camera : capture.cameras) {
+    pixels = max(pixels, static_cast<std::size_t>(camera.guess.width) * camera.guess.height);
+  }
+  const std::size_t threads = memory_at_hand(max_memory) / 2 / (8 * pixels);
+  return threads >= static_cast<std::size_t>(thread_count()) ? 0
+                                                             : max(1, static_cast<int>(threads));
+}
+
+/// Passes progress on, but stops the work once it has outgrown max_memory.
+std::function<void(const Progress&)> watching_memory(const ReconstructOptions& options) {
+  if (options.max_memory == 0) return options.on_progress;
+  return [&options, at_start = resident_bytes()](const Progress& progress) {
+    if (resident_bytes() > at_start + options.max_memory) {
+      fail<ReconstructionError>(
+          "no model: the stage '{}' needs more than the {} MiB of max_memory; allow more, or ask "
+          "for fewer features",
+          progress.stage, options.max_memory >> 20U);
+    }
+    if (options.on_progress) options.on_progress(progress);
+  };
+}
+
+void write_output(const Reconstruction& result, const PhotoSet& photos,
+                  const std::vector<ExportFormat>& exports, const std::filesystem::path& folder,
+                  Monitor& monitor) {
+  const Model& largest = result.models.front();
+  monitor.set_total(Stage::kWriting, result.models.size() + exports.size() * largest.images.size());
+  write_models(result, photos.capture, folder);
+  std::size_t written = result.models.size();
+  monitor.set_done(Stage::kWriting, written);
+  UndistortOptions exporting;
+  exporting.on_progress = [&](std::size_t done, std::size_t /*total*/) {
+    monitor.set_done(Stage::kWriting, written + done);
+  };
+  for (const ExportFormat format : exports) {
+    export_model(largest, photos.folder, folder / name_of(format), format, exporting);
+    written += largest.images.size();
+  }
+}
+
+/// From surveyed photos to staged files.
+void run_stages(PhotoSet& photos, const std::filesystem::path& input,
+                const FrontEndFolders& folders, const ReconstructOptions& options, Monitor& monitor,
+                Reconstruction& result) {
+  const Device device = result.device.device;
+  const GpuMemoryLimit limit(device, options.max_gpu_memory);
+  const FrontEndResult found =
+      find_pairs(photos, feature_options(options), options, folders, device, monitor);
+  result.reused = found.reused;
+  result.pairs = found.pairs;
+  if (result.reused.photos > 0) {
+    monitor.say(fmt::format("resumed: the features of {} of {} photos and {} pairs are reused",
+                            result.reused.photos, photos.capture.images.size(),
+                            result.reused.pairs));
+  }
+  photos.require_two_photos();
+  result.models = map_and_paint(photos, monitor, [&](const MapperProgress& report) {
+    return build_models(photos.capture, report, Stream(device));
+  });
+  if (result.models.empty()) throw ReconstructionError(explain_no_model(photos.capture, input));
+  describe_as_stored(result.models, photos);
+  result.left_out = explain_left_out(photos, result.models);
+  const Monitor::Timer timer(monitor, Stage::kWriting);
+  write_output(result, photos, options.exports, folders.scratch, monitor);
+  found.saved->finish();
+}
+
 /// Everything but the commit of the output.
-Reconstruction run_stages(const std::filesystem::path& input, const std::filesystem::path& out,
-                          OutputFolder& output, const ReconstructOptions& options,
-                          Monitor& monitor) {
+Reconstruction stage_output(const std::filesystem::path& input, const std::filesystem::path& out,
+                            OutputFolder& output, const ReconstructOptions& options,
+                            Monitor& monitor) {
   Reconstruction result;
   PhotoSet photos;
   const FeatureStageOptions features = feature_options(options);
@@ -82,43 +161,9 @@ Reconstruction run_stages(const std::filesystem::path& input, const std::filesys
     find_mirrored_photos(photos, monitor);
     result.device = start.wait(monitor);
   }
-  const Device device = result.device.device;
-
-  SavedWork saved(options.resume ? out / kResumeFolder : "", photos.capture, options.max_features,
-                  device, monitor);
-  find_pairs(photos, features, saved, device, monitor);
-  result.reused = saved.reused();
-  if (result.reused.photos > 0) {
-    monitor.say(fmt::format("resumed: the features of {} of {} photos and {} pairs are reused",
-                            result.reused.photos, photos.capture.images.size(),
-                            result.reused.pairs));
-  }
-  photos.require_two_photos();
-  result.models = map_and_paint(photos, monitor, [&](const MapperProgress& report) {
-    return build_models(photos.capture, report, Stream(device));
-  });
-  if (result.models.empty()) throw ReconstructionError(explain_no_model(photos.capture, input));
-  describe_as_stored(result.models, photos);
-  result.left_out = explain_left_out(photos, result.models);
-  {
-    const Monitor::Timer timer(monitor, Stage::kWriting);
-    monitor.set_total(
-        Stage::kWriting,
-        result.models.size() + options.exports.size() * result.models.front().images.size());
-    write_models(result, photos.capture, output.staging());
-    std::size_t written = result.models.size();
-    monitor.set_done(Stage::kWriting, written);
-    UndistortOptions exporting;
-    exporting.on_progress = [&](std::size_t done, std::size_t /*total*/) {
-      monitor.set_done(Stage::kWriting, written + done);
-    };
-    for (const ExportFormat format : options.exports) {
-      export_model(result.models.front(), folder, output.staging() / name_of(format), format,
-                   exporting);
-      written += result.models.front().images.size();
-    }
-    saved.finish();
-  }
+  const FrontEndFolders folders{options.resume ? out / kResumeFolder : "", output.staging()};
+  with_threads(threads_with_room(photos.capture, options.max_memory),
+               [&] { run_stages(photos, input, folders, options, monitor, result); });
   result.stage_times = monitor.stage_times();
   result.seconds = monitor.seconds();
   write_summary(result, output.staging());
@@ -135,14 +180,19 @@ Reconstruction reconstruct(const std::filesystem::path& photos, const std::files
     fail("features is '{}': expected sift or latch", options.features);
   }
   if (options.max_frames < 2) fail("max_frames is {}: expected 2 or more", options.max_frames);
+  if (options.pairs != "auto" && options.pairs != "all" && options.pairs != "likely") {
+    fail("pairs is '{}': expected auto, all or likely", options.pairs);
+  }
+  check_limit("max_memory", options.max_memory);
+  check_limit("max_gpu_memory", options.max_gpu_memory);
   refuse_to_remove_input(photos, out);
   std::vector<std::string> other_files = main_files_of(options.exports);
   if (may_be_video(photos)) add_frames_in(out, other_files);
   Monitor monitor;
   OutputFolder output(out, std::move(other_files));
   Reconstruction result;
-  run_job({options.device, options.threads, options.on_progress, options.on_message}, monitor,
-          [&] { result = run_stages(photos, out, output, options, monitor); });
+  run_job({options.device, options.threads, watching_memory(options), options.on_message}, monitor,
+          [&] { result = stage_output(photos, out, output, options, monitor); });
   output.commit();
   return result;
 }

@@ -31,6 +31,7 @@ void write_summary(const Reconstruction& result, const std::filesystem::path& fo
                {"seconds", result.seconds},
                {"stage_seconds", Json::object()},
                {"reused", {{"photos", result.reused.photos}, {"pairs", result.reused.pairs}}},
+               {"pairs", {{"tried", result.pairs.tried}, {"verified", result.pairs.verified}}},
                {"models", Json::array()},
                {"left_out", Json::array()}};
   for (const auto& [stage, seconds] : result.stage_times) summary["stage_seconds"][stage] = seconds;
