@@ -29,7 +29,12 @@ TIEPOINT_API Model read_model(const std::filesystem::path& folder);
 TIEPOINT_API void write_model(const Model& model, const std::filesystem::path& folder,
                               ModelFormat format = ModelFormat::kBinary);
 
-/// Writes the coloured points as binary PLY, in single precision.
+/// Throws the FileError that write_model() would for this folder, before the work on a model is
+/// spent. It leaves nothing there.
+TIEPOINT_API void check_model_folder(const std::filesystem::path& folder,
+                                     ModelFormat format = ModelFormat::kBinary);
+
+/// Writes the points and their colours as binary PLY, in single precision.
 TIEPOINT_API void write_ply(const Model& model, const std::filesystem::path& path);
 
 }  // namespace tiepoint

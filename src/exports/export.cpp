@@ -13,6 +13,7 @@
 #include "io/mirror.h"
 #include "io/model_files.h"
 #include "io/model_ids.h"
+#include "io/ply.h"
 #include "tiepoint/detail/threads.h"
 
 namespace tiepoint {
@@ -184,10 +185,10 @@ void export_model(const Model& model, const fs::path& photos, const fs::path& ou
   if (is_for_splats) {
     with_threads(options.threads, [&] { add_model(batch, pinhole, sparse); });
     // The trainer would make this once, and go on using it after the model has changed.
-    batch.add(sparse / "points3D.ply", encode_ply(pinhole, true));
+    add_ply(batch, pinhole, sparse / "points3D.ply", true);
   } else {
     batch.add(out / "transforms.json", encode_transforms(pinhole));
-    batch.add(out / "sparse_pc.ply", encode_ply(pinhole, false));
+    add_ply(batch, pinhole, out / "sparse_pc.ply");
   }
   batch.commit();
 }

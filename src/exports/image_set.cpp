@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <atomic>
+#include <map>
 #include <set>
 #include <thread>
+#include <unordered_set>
 
 #include "core/fail.h"
 #include "exports/warp.h"
@@ -29,24 +31,44 @@ fs::path resolved(const fs::path& path) {
   return result;
 }
 
-/// The entry that a file of this path replaces, be that a link.
-fs::path entry_of(const fs::path& path) { return resolved(path.parent_path()) / path.filename(); }
-
-void check_targets(std::span<const ImageJob> jobs, const fs::path& photos, const fs::path& folder) {
-  std::set<fs::path> sources;
-  for (const ImageJob& job : jobs) {
-    sources.insert({resolved(photos / job.source), entry_of(photos / job.source)});
+/// The entries that files of given paths replace, be those links. Each folder is followed once.
+class Entries {
+ public:
+  fs::path operator()(const fs::path& path) {
+    const auto [folder, is_new] = folders_.try_emplace(path.parent_path());
+    if (is_new) folder->second = resolved(folder->first);
+    return folder->second / path.filename();
   }
-  const fs::path root = resolved(folder);
+
+ private:
+  std::map<fs::path, fs::path> folders_;
+};
+
+void check_targets(std::span<const ImageJob> jobs, const fs::path& photos, const fs::path& out,
+                   int halvings) {
+  Entries entry_of;
+  std::unordered_set<std::string> sources;
   for (const ImageJob& job : jobs) {
-    const fs::path target = entry_of(folder / job.target);
-    if (root == resolved(photos) || sources.contains(target)) {
-      fail<FileError>("{} holds the photos, which would be lost: write to another folder",
-                      folder.string());
+    const fs::path source = entry_of(photos / job.source);
+    sources.insert(source.string());
+    if (std::error_code absent; fs::is_symlink(source, absent)) {
+      sources.insert(resolved(source).string());
     }
-    if (std::ranges::mismatch(root, target).in1 != root.end()) {
-      fail<FileError>("cannot write {}: a link leads out of {}; remove it",
-                      (folder / job.target).string(), folder.string());
+  }
+  for (int level = 0; level <= halvings; ++level) {
+    const fs::path folder = folder_of_level(out, level);
+    const fs::path root = resolved(folder);
+    const bool is_of_photos = root == resolved(photos);
+    for (const ImageJob& job : jobs) {
+      const fs::path target = entry_of(folder / job.target);
+      if (is_of_photos || sources.contains(target.string())) {
+        fail<FileError>("{} holds the photos, which would be lost: write to another folder",
+                        folder.string());
+      }
+      if (std::ranges::mismatch(root, target).in1 != root.end()) {
+        fail<FileError>("cannot write {}: a link leads out of {}; remove it",
+                        (folder / job.target).string(), folder.string());
+      }
     }
   }
 }
@@ -85,11 +107,7 @@ struct Layers {
 
 Layers read_layers(const fs::path& path) {
   PhotoAndAlpha decoded = decode_photo(path, 3);
-  Photo alpha{decoded.alpha.width, decoded.alpha.height, 3, {}};
-  alpha.pixels.resize(3 * decoded.alpha.pixels.size());
-  for (std::size_t i = 0; i < alpha.pixels.size(); ++i)
-    alpha.pixels[i] = decoded.alpha.pixels[i / 3];
-  return {std::move(decoded.photo), std::move(alpha)};
+  return {std::move(decoded.photo), in_three_channels(decoded.alpha)};
 }
 
 bool changes_no_pixel(const ImageJob& job) {
@@ -167,9 +185,7 @@ void add_images(FileBatch& batch, std::span<const ImageJob> jobs, const fs::path
     fail("jpeg_quality is {}: expected 1 to 100", options.jpeg_quality);
   }
   if (out.empty()) fail<FileError>("the name of the output folder is empty");
-  for (int level = 0; level <= halvings; ++level) {
-    check_targets(jobs, photos, folder_of_level(out, level));
-  }
+  check_targets(jobs, photos, out, halvings);
   const std::thread::id caller = std::this_thread::get_id();
   std::atomic<std::size_t> done = 0;
   const auto report = [&] {

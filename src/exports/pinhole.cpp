@@ -1,5 +1,6 @@
 // Cameras and models without distortion.
 #include <algorithm>
+#include <atomic>
 #include <limits>
 
 #include "core/fail.h"
@@ -102,21 +103,21 @@ std::vector<bool> move_keypoints(PosedImage& image, const Camera& from, const Ca
 
 /// A point goes with them, if they leave it fewer than two.
 void drop_observations(Model& model, const std::vector<std::vector<bool>>& is_lost) {
-  std::vector<Observation> kept;
-  std::vector<std::uint64_t> starts{0};
   std::vector<std::size_t> points;
+  std::size_t kept = 0;
   for (std::size_t point = 0; point < model.points.size(); ++point) {
-    for (const Observation& seen : model.track(point)) {
-      if (!is_lost[seen.image][seen.keypoint]) kept.push_back(seen);
+    const auto track = model.track(point);
+    model.track_starts[point] = kept;
+    for (const Observation seen : track) {
+      if (!is_lost[seen.image][seen.keypoint]) model.observations[kept++] = seen;
     }
-    if (kept.size() - starts.back() >= min(model.track(point).size(), std::size_t{2})) {
+    if (kept - model.track_starts[point] >= min(track.size(), std::size_t{2})) {
       points.push_back(point);
     }
-    starts.push_back(kept.size());
   }
-  model.observations = std::move(kept);
-  model.track_starts = std::move(starts);
-  select_points(model, points);
+  model.track_starts.back() = kept;
+  model.observations.resize(kept);
+  if (points.size() < model.points.size()) select_points(model, points);
 }
 
 }  // namespace
@@ -155,11 +156,13 @@ Model undistort_model(Model model, const Framing& framing) {
   parallel_for(distorted.size(),
                [&](std::size_t i) { model.cameras[i] = undistort_camera(distorted[i], framing); });
   std::vector<std::vector<bool>> is_lost(model.images.size());
+  std::atomic<bool> loses_any = false;
   parallel_for(is_lost.size(), [&](std::size_t i) {
     PosedImage& image = model.images[i];
     is_lost[i] = move_keypoints(image, distorted[image.camera], model.cameras[image.camera]);
+    if (std::ranges::count(is_lost[i], true) > 0) loses_any = true;
   });
-  drop_observations(model, is_lost);
+  if (loses_any) drop_observations(model, is_lost);
   measure_errors(model);
   return model;
 }

@@ -15,15 +15,21 @@ namespace {
 /// `plain` is `model` without mirrors. An image of `pinhole` whose format changes is renamed.
 std::vector<ImageJob> list_jobs(const Model& model, const Model& plain, Model& pinhole,
                                 const fs::path& photos, const std::vector<std::string>& names) {
-  std::set<std::string> wanted(names.begin(), names.end());
+  const std::set<std::string> wanted(names.begin(), names.end());
   std::set<std::string> taken;
   for (const PosedImage& image : model.images) taken.insert(image.name);
-  std::vector<ImageJob> jobs;
+  std::vector<PosedImage*> chosen;
   for (PosedImage& image : pinhole.images) {
-    if (!names.empty() && wanted.erase(image.name) == 0) continue;
+    if (names.empty() || wanted.contains(image.name)) chosen.push_back(&image);
+  }
+  std::vector<std::string_view> endings(chosen.size());
+  parallel_for(chosen.size(),
+               [&](std::size_t i) { endings[i] = added_extension(photos / chosen[i]->name); });
+  std::vector<ImageJob> jobs;
+  for (std::size_t i = 0; i < chosen.size(); ++i) {
+    PosedImage& image = *chosen[i];
     const std::string source = image.name;
-    const std::string_view ending = added_extension(photos / source);
-    while (!ending.empty() && !taken.insert(image.name).second) image.name += ending;
+    while (!endings[i].empty() && !taken.insert(image.name).second) image.name += endings[i];
     jobs.push_back({source,
                     image.name,
                     plain.cameras[image.camera],
@@ -65,10 +71,13 @@ Model undistort(const Model& model, const fs::path& photos, const fs::path& out,
   check_image_names(model);
   refuse_to_replace_calibration(out / "sparse", model);
   Model pinhole;
-  const std::optional<Model> flipped = without_mirrors(model);
-  const Model& plain = flipped ? *flipped : model;
-  with_threads(options.threads, [&] { pinhole = undistort_model(plain, options.framing); });
-  const std::vector<ImageJob> jobs = list_jobs(model, plain, pinhole, photos, options.image_names);
+  std::vector<ImageJob> jobs;
+  with_threads(options.threads, [&] {
+    const std::optional<Model> flipped = without_mirrors(model);
+    const Model& plain = flipped ? *flipped : model;
+    pinhole = undistort_model(plain, options.framing);
+    jobs = list_jobs(model, plain, pinhole, photos, options.image_names);
+  });
   FileBatch batch(FileBatch::Links::kReplace);
   add_images(batch, jobs, photos, out, 0, options);
   with_threads(options.threads, [&] { add_model(batch, pinhole, out / "sparse"); });

@@ -1,5 +1,6 @@
 #include "exports/warp.h"
 
+#include <algorithm>
 #include <cstring>
 #include <limits>
 
@@ -177,6 +178,13 @@ Photo warp_photo(const Photo& photo, const Camera& from, const Camera& to,
   return result;
 }
 
+Photo in_three_channels(const Photo& grey) {
+  Photo color{grey.width, grey.height, 3, std::vector<std::uint8_t>(3 * grey.pixels.size())};
+  std::uint8_t* to = color.pixels.data();
+  for (const std::uint8_t pixel : grey.pixels) to = std::fill_n(to, 3, pixel);
+  return color;
+}
+
 Photo shrink_photo(const Photo& photo, int factor) {
   Photo result = blank_photo(photo.width / factor, photo.height / factor);
   const std::size_t stride = std::size_t{3} * photo.width;
@@ -222,9 +230,7 @@ Photo undistort_photo(const Photo& photo, const Camera& from, const Camera& to) 
         photo.width, photo.height, photo.channels, photo.pixels.size(), kMaxPhotoPixels);
   }
   if (photo.channels == 3) return warp_photo(photo, from, to, {});
-  Photo color = blank_photo(photo.width, photo.height);
-  for (std::size_t i = 0; i < color.pixels.size(); ++i) color.pixels[i] = photo.pixels[i / 3];
-  color = warp_photo(color, from, to, {});
+  const Photo color = warp_photo(in_three_channels(photo), from, to, {});
   Photo grey{color.width, color.height, 1, std::vector<std::uint8_t>(color.pixels.size() / 3)};
   for (std::size_t i = 0; i < grey.pixels.size(); ++i) grey.pixels[i] = color.pixels[3 * i];
   return grey;

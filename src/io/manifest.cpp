@@ -8,6 +8,7 @@
 #include "core/random.h"
 #include "io/file.h"
 #include "tiepoint/detail/integer.h"
+#include "tiepoint/detail/threads.h"
 
 namespace tiepoint {
 namespace fs = std::filesystem;
@@ -25,10 +26,14 @@ std::uint64_t hash_file(const fs::path& path) {
 
 Manifest make_manifest(const fs::path& folder) {
   Manifest manifest;
+  std::vector<Manifest::iterator> files;
   for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder)) {
     if (entry.is_directory()) continue;
-    manifest[entry.path().lexically_relative(folder).generic_string()] = hash_file(entry.path());
+    files.push_back(
+        manifest.try_emplace(entry.path().lexically_relative(folder).generic_string()).first);
   }
+  parallel_for(files.size(),
+               [&](std::size_t i) { files[i]->second = hash_file(folder / files[i]->first); });
   return manifest;
 }
 

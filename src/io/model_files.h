@@ -28,7 +28,4 @@ void refuse_to_replace_rigs(const std::filesystem::path& folder, ModelFormat for
 void add_model(FileBatch& batch, const Model& model, const std::filesystem::path& folder,
                ModelFormat format = ModelFormat::kBinary);
 
-/// The bytes of a PLY file of a consistent model. Normals, for readers that want them, are zero.
-std::string encode_ply(const Model& model, bool with_normals);
-
 }  // namespace tiepoint

@@ -189,22 +189,23 @@ class ModelWriter {
   }
 
   void add_images() const {
-    // Signed, because text has -1 for none, and binary all ones.
-    std::vector<std::vector<std::int64_t>> point_ids(model_.images.size());
-    parallel_for(point_ids.size(), [&](std::size_t i) {
-      point_ids[i].assign(model_.images[i].keypoints.size(), -1);
+    // By index, in half the memory that ids would take.
+    if (model_.points.size() > kNoId) fail("a model's files take fewer than 2^32 points");
+    std::vector<std::vector<std::uint32_t>> point_at(model_.images.size());
+    parallel_for(point_at.size(), [&](std::size_t i) {
+      point_at[i].assign(model_.images[i].keypoints.size(), kNoId);
     });
     const auto mark_track = [&](std::size_t point) {
       for (const auto [image, keypoint] : model_.track(point)) {
-        point_ids[image][keypoint] = static_cast<std::int64_t>(ids_.points[point]);
+        point_at[image][keypoint] = static_cast<std::uint32_t>(point);
       }
     };
     parallel_for(model_.points.size(), mark_track, 4096);
     std::size_t keypoints = 0;
-    for (const auto& each : point_ids) keypoints += each.size();
+    for (const auto& each : point_at) keypoints += each.size();
     add_file("images",
              "# IMAGE_ID QW QX QY QZ TX TY TZ CAMERA_ID NAME\n# POINTS2D[] as (X Y POINT3D_ID)",
-             ids_.images, 128 + 24 * keypoints / (point_ids.size() + 1),
+             ids_.images, 128 + 24 * keypoints / (point_at.size() + 1),
              [&](Out& out, std::size_t i) {
                const PosedImage& image = model_.images[i];
                out.put(ids_.images[i]);
@@ -215,7 +216,10 @@ class ModelWriter {
                out.open_list(image.keypoints.size());
                for (std::size_t k = 0; k < image.keypoints.size(); ++k) {
                  const Vec2d pixel = best_keypoint(image, k);
-                 out.put(pixel[0], pixel[1], point_ids[i][k]);
+                 const std::uint32_t point = point_at[i][k];
+                 // Signed, because text has -1 for none, and binary all ones.
+                 out.put(pixel[0], pixel[1],
+                         point == kNoId ? -1 : static_cast<std::int64_t>(ids_.points[point]));
                }
              });
   }
@@ -280,24 +284,9 @@ void write_model(const Model& model, const fs::path& folder, ModelFormat format)
   batch.commit();
 }
 
-std::string encode_ply(const Model& model, bool with_normals) {
-  std::string bytes = fmt::format(
-      "ply\nformat binary_little_endian 1.0\nelement vertex {}\n"
-      "property float x\nproperty float y\nproperty float z\n{}"
-      "property uchar red\nproperty uchar green\nproperty uchar blue\nend_header\n",
-      model.points.size(),
-      with_normals ? "property float nx\nproperty float ny\nproperty float nz\n" : "");
-  for (std::size_t i = 0; i < model.points.size(); ++i) {
-    append_bytes(bytes, model.points[i].cast<float>());
-    if (with_normals) append_bytes(bytes, Vec3f{});
-    append_bytes(bytes, model.colors[i]);
-  }
-  return bytes;
-}
-
-void write_ply(const Model& model, const fs::path& path) {
-  check_model(model, "cannot write " + path.string());
-  write_file(path, encode_ply(model, false));
+void check_model_folder(const fs::path& folder, ModelFormat format) {
+  refuse_to_replace_rigs(folder, format);
+  FileBatch().add(model_file(folder, "cameras", format), "");  // Without a commit, it is undone.
 }
 
 }  // namespace tiepoint

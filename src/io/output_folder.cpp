@@ -1,11 +1,11 @@
 #include "io/output_folder.h"
 
 #include <algorithm>
-#include <set>
 #include <utility>
 
 #include "core/fail.h"
 #include "io/file.h"
+#include "tiepoint/detail/threads.h"
 
 namespace tiepoint {
 namespace fs = std::filesystem;
@@ -144,8 +144,14 @@ void OutputFolder::check_way_is_clear(const Manifest& own, std::vector<std::stri
       }
     }
   }
-  for (const std::string& name : std::set(names.begin(), names.end())) {
-    if (!is_taken(out_ / name) || is_unchanged(own, out_, name)) continue;
+  std::ranges::sort(names);
+  names.erase(std::ranges::unique(names).begin(), names.end());
+  std::vector<std::uint8_t> is_clear(names.size());
+  parallel_for(names.size(), [&](std::size_t i) {
+    is_clear[i] = !is_taken(out_ / names[i]) || is_unchanged(own, out_, names[i]) ? 1 : 0;
+  });
+  if (const auto blocked = std::ranges::find(is_clear, 0); blocked != is_clear.end()) {
+    const std::string& name = names[blocked - is_clear.begin()];
     fail<FileError>(
         "{} {}, so it will not be replaced; move it, or choose another output folder",
         (out_ / name).string(),

@@ -31,13 +31,15 @@ std::vector<LeftOut> explain_left_out(const PhotoSet& photos, std::span<const Mo
   for (const Model& model : models) {
     for (const PosedImage& image : model.images) placed.insert(image.name);
   }
+  std::vector<bool> is_placed(images.size());
+  for (std::size_t i = 0; i < images.size(); ++i) is_placed[i] = placed.contains(images[i].name);
   // For each image, its pair with the most matches, and the same among those with a placed image.
   std::vector<Partner> best(images.size()), best_placed(images.size());
   for (const ImagePair& pair : photos.capture.pairs) {
     for (const int side : {0, 1}) {
       const Partner partner{images[pair.images[1 - side]].name, pair.matches.size()};
       best[pair.images[side]].keep_better(partner);
-      if (placed.contains(partner.name)) best_placed[pair.images[side]].keep_better(partner);
+      if (is_placed[pair.images[1 - side]]) best_placed[pair.images[side]].keep_better(partner);
     }
   }
   const auto explain = [&](std::size_t image) -> LeftOut {
@@ -66,7 +68,7 @@ std::vector<LeftOut> explain_left_out(const PhotoSet& photos, std::span<const Mo
   };
   std::vector<LeftOut> left_out;
   for (std::size_t image = 0; image < images.size(); ++image) {
-    if (!placed.contains(images[image].name)) left_out.push_back(explain(image));
+    if (!is_placed[image]) left_out.push_back(explain(image));
   }
   return left_out;
 }

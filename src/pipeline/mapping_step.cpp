@@ -101,10 +101,10 @@ void adopt_cameras(const Model& model, std::span<const std::uint32_t> images, Ca
 
 /// The first `held` cameras stay as they are, whatever the options.
 void set_refinement(Capture& capture, const MappingOptions& options, std::size_t held) {
+  const std::set fixed(options.fixed_cameras.begin(), options.fixed_cameras.end());
   for (std::size_t i = 0; i < capture.cameras.size(); ++i) {
     CaptureCamera& camera = capture.cameras[i];
-    const bool is_fixed =
-        i < held || std::ranges::count(options.fixed_cameras, camera.guess.id) > 0;
+    const bool is_fixed = i < held || fixed.contains(camera.guess.id);
     camera.refine = is_fixed ? Refinement{false, false, false} : options.refine;
     if (!camera.refine.focal_length) camera.focal_is_known = true;
     // Tools that take these models without undistorting, such as LLFF, never read the point.
