@@ -19,10 +19,11 @@ struct AdjustOptions {
   bool refine_principal_point = false;
   bool refine_distortion = true;  ///< COLMAP's extra parameters.
   bool refine_poses = true;
+  bool refine_points = true;
 };
 
-/// Moves the points and whatever else the options free, and measures the points' errors again. Ids,
-/// tracks and each camera's model stay. If it throws, the model is as it was.
+/// Moves whatever the options free, and measures the points' errors again. Ids, tracks and each
+/// camera's model stay. If it throws, the model is as it was.
 TIEPOINT_API OptimizeSummary adjust_model(Model& model, const AdjustOptions& options = {});
 
 }  // namespace tiepoint

@@ -80,8 +80,9 @@ class BundleProblem {
         view_is_seen_(find_seen_views(bundle)),
         camera_sets_(find_camera_sets(bundle, view_is_seen_)),
         problem_{stream},
-        points_(problem_.add_variables(graph::variable_type<graph::PointVariable>(),
-                                       graph::as_numbers(bundle.points))),
+        points_(problem_.add_variables(
+            graph::variable_type<graph::PointVariable>(), graph::as_numbers(bundle.points),
+            std::vector<FreeMask>(bundle.points_are_fixed ? bundle.points.size() : 0))),
         views_(add_views()) {
     for (auto& [model, cameras] : camera_sets_) {  // Last, for cheap covariances.
       add_cameras(model, cameras);

@@ -50,6 +50,7 @@ struct Bundle {
   std::span<Vec3d> points;
   std::span<const BundleObservation> observations;  ///< Best sorted by point.
   std::span<const PositionPrior> position_priors{};
+  bool points_are_fixed = false;
 };
 
 struct BundleOptions {

@@ -51,9 +51,16 @@ OptimizeSummary adjust(Model& model, const AdjustOptions& options) {
 
   OptimizeSummary summary =
       run.solve_bundle(observations.size(), [&](const BundleOptions& fit, const Stream& stream) {
-        return adjust_bundle(
-            {model.cameras, freedom, poses, camera_of_view, is_fixed, model.points, observations},
-            fit, stream);
+        return adjust_bundle({model.cameras,
+                              freedom,
+                              poses,
+                              camera_of_view,
+                              is_fixed,
+                              model.points,
+                              observations,
+                              {},
+                              !options.refine_points},
+                             fit, stream);
       });
   for (std::size_t i = 0; options.refine_poses && i < poses.size(); ++i) {
     model.images[i].cam_from_world = poses[i];
