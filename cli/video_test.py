@@ -205,3 +205,16 @@ def test_a_signal_stops_ffmpeg_too(clip, tmp_path, out):
         assert "stopped" in process.stderr.read()
     assert not out.exists()
     assert not Path("/proc", child).exists()
+
+
+@pytest.mark.parametrize(
+    ("option", "message"),
+    [
+        ("--camera=PINHOEL", "PINHOEL is not supported"),
+        ("--camera=PINHOLE:1,2", "4 parameters, but 2"),
+        ("--device=cdua", "cdua"),
+    ],
+)
+def test_a_mistyped_option_is_refused_before_the_video_is_opened(option, message, tmp_path):
+    (tmp_path / "broken.mp4").write_text("no video")
+    assert message in reconstruct(option, tmp_path / "broken.mp4", tmp_path / "out").stderr

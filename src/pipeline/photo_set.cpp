@@ -66,27 +66,6 @@ Vec2f top_of(int orientation) {
   return kTops.at((orientation - 1) / 2);
 }
 
-/// Nothing for "auto".
-std::optional<CameraOptions> parse_camera(std::string_view text) {
-  if (text == "auto") return std::nullopt;
-  const std::string_view name = text.substr(0, text.find(':'));
-  CameraOptions options;
-  options.model = name == "fisheye" ? CameraModel::kOpenCvFisheye : parse_camera_model(name);
-  for (std::string_view rest = text.substr(name.size()); !rest.empty();) {
-    const std::string_view word = rest.substr(1, rest.find(',', 1) - 1);
-    const auto [end, error] =
-        std::from_chars(word.data(), word.data() + word.size(), options.parameters.emplace_back());
-    if (error != std::errc() || end != word.data() + word.size()) {
-      fail("camera is '{}', where '{}' is no number: write it as PINHOLE:800,800,320,240", text,
-           word);
-    }
-    rest.remove_prefix(1 + word.size());
-  }
-  // Parameters are in pixels, so they are true of one size alone.
-  if (!options.parameters.empty()) options.sharing = CameraOptions::Sharing::kSingle;
-  return options;
-}
-
 /// Finds the cameras that differ only in how their pixels are stored. `keys` are those of EXIF.
 void link_turned_cameras(std::span<CaptureCamera> cameras, std::span<const std::string> keys) {
   std::map<std::tuple<std::string_view, int, int>, std::uint32_t> ids;
@@ -107,6 +86,27 @@ bool lies_inside(const std::filesystem::path& inner, const std::filesystem::path
 }
 
 }  // namespace
+
+std::optional<CameraOptions> parse_camera(std::string_view text) {
+  if (text == "auto") return std::nullopt;
+  const std::string_view name = text.substr(0, text.find(':'));
+  CameraOptions options;
+  options.model = name == "fisheye" ? CameraModel::kOpenCvFisheye : parse_camera_model(name);
+  for (std::string_view rest = text.substr(name.size()); !rest.empty();) {
+    const std::string_view word = rest.substr(1, rest.find(',', 1) - 1);
+    const auto [end, error] =
+        std::from_chars(word.data(), word.data() + word.size(), options.parameters.emplace_back());
+    if (error != std::errc() || end != word.data() + word.size()) {
+      fail("camera is '{}', where '{}' is no number: write it as PINHOLE:800,800,320,240", text,
+           word);
+    }
+    rest.remove_prefix(1 + word.size());
+  }
+  // Parameters are in pixels, so they are true of one size alone.
+  if (!options.parameters.empty()) options.sharing = CameraOptions::Sharing::kSingle;
+  check(options);
+  return options;
+}
 
 void PhotoSet::skip(std::size_t image, std::string fault, Monitor& monitor) {
   monitor.say("skipped: " + fault);
@@ -181,8 +181,8 @@ PhotoSet survey_photos(const std::filesystem::path& folder, std::vector<std::str
 }
 
 PhotoSet survey_photos(const std::filesystem::path& folder, const std::filesystem::path& out,
-                       const Masks& masks, std::string_view camera, Monitor& monitor) {
-  const std::optional<CameraOptions> asked = parse_camera(camera);
+                       const Masks& masks, const std::optional<CameraOptions>& asked,
+                       Monitor& monitor) {
   std::vector<std::string> twins;
   std::vector<std::string> names = list_photos(folder, out, &twins);
   if (!twins.empty()) {

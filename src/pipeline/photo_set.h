@@ -37,13 +37,17 @@ struct PhotoSet {
   void require_two_photos() const;
 };
 
+/// ReconstructOptions::camera; nothing for "auto".
+std::optional<CameraOptions> parse_camera(std::string_view text);
+
 /// Guesses the named photos' cameras and locations from the files' headers.
 PhotoSet survey_photos(const std::filesystem::path& folder, std::vector<std::string> names,
                        const CameraOptions& cameras, Monitor& monitor);
 
 /// The same for all photos in the folder but masks and those inside `out`, of which there must be
-/// two. `camera` is as in ReconstructOptions.
+/// two. Unless cameras are `asked` for, the mapper may choose their model.
 PhotoSet survey_photos(const std::filesystem::path& folder, const std::filesystem::path& out,
-                       const Masks& masks, std::string_view camera, Monitor& monitor);
+                       const Masks& masks, const std::optional<CameraOptions>& asked,
+                       Monitor& monitor);
 
 }  // namespace tiepoint

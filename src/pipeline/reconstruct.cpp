@@ -155,9 +155,12 @@ Reconstruction stage_output(const std::filesystem::path& input, const std::files
   {
     DeviceStart start(options.device);
     const Masks masks(features.mask_folder, features.common_mask);
+    // Before a video is decoded, which takes long.
+    const std::optional<CameraOptions> camera = parse_camera(options.camera);
+    if (is_video && options.device != "auto") choose_device(options.device);
     if (is_video) save_frames(input, folder, options.max_frames, monitor);
     const Monitor::Timer timer(monitor, Stage::kStart);
-    photos = survey_photos(folder, is_video ? "" : out, masks, options.camera, monitor);
+    photos = survey_photos(folder, is_video ? "" : out, masks, camera, monitor);
     find_mirrored_photos(photos, monitor);
     result.device = start.wait(monitor);
   }
