@@ -8,6 +8,8 @@ import pycolmap
 import pytest
 from PIL import ExifTags, Image
 
+import tiepoint as tp
+
 
 @pytest.fixture
 def photos(scene, tmp_path):
@@ -112,3 +114,11 @@ def test_gps_gives_metres_east_north_and_up(ours, scene, photos):
     for image in model.images.values():
         found = image.projection_center() + np.array([*level, origin["altitude"]])
         assert found == pytest.approx(centres[image.name], abs=0.3)
+
+    from_python = tp.reconstruct(photos, photos.parent / "again", max_features=1500)
+    place = from_python.georeference
+    assert (place.latitude, place.longitude, place.altitude) == pytest.approx(
+        (origin["latitude"], origin["longitude"], origin["altitude"])
+    )
+    assert place.fixes == len(centres)
+    assert tp.adjust_model(from_python, max_iterations=0).georeference == place

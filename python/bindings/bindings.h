@@ -14,6 +14,7 @@ void bind_descriptor_store(nb::module_& module);
 void bind_estimation(nb::module_& module);
 void bind_features(nb::module_& module);
 void bind_graph(nb::module_& module);
+void bind_linear_model(nb::module_& module);
 void bind_matching(nb::module_& module);
 void bind_model_tools(nb::module_& module);
 void bind_models(nb::module_& module);
@@ -21,11 +22,10 @@ void bind_reconstruction(nb::module_& module);
 
 /// From a tiepoint.Camera; `name` is the argument's.
 Camera to_camera(const char* name, nb::handle camera);
-nb::object from_camera(const Camera& camera);
 
 /// From and as a tiepoint.Model.
 Model to_model(nb::handle source);
-nb::object from_model(const Model& model);
+nb::object from_model(Model model);
 
 /// [R | t].
 Matrix<double, 3, 4> to_matrix(const Pose& pose);

@@ -11,6 +11,7 @@
 
 #include "bindings.h"
 #include "descriptors_argument.h"
+#include "host_array.h"
 
 namespace tiepoint::python {
 namespace {
@@ -83,13 +84,12 @@ class Store {
                   stream);
       downloads.finish();
     });
-    const Call host;
     nb::list batches;
     for (Downloads::Batch& batch : downloads.batches) {
       const std::size_t count = batch.indices.size();
-      batches.append(
-          nb::make_tuple(batch.which, host.give<std::int32_t>(std::move(batch.indices), {count, 2}),
-                         host.give<float>(std::move(batch.distances), {count}), batch.offsets));
+      batches.append(nb::make_tuple(batch.which,
+                                    to_numpy<std::int32_t>(std::move(batch.indices), {count, 2}),
+                                    to_numpy<float>(std::move(batch.distances)), batch.offsets));
     }
     return batches;
   }

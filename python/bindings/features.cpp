@@ -9,6 +9,7 @@
 
 #include "bindings.h"
 #include "grey_argument.h"
+#include "host_array.h"
 #include "tiepoint/latch.h"
 #include "tiepoint/photo.h"
 #include "tiepoint/sift.h"
@@ -102,11 +103,10 @@ Arrays describe_keypoints(nb::handle image, nb::handle keypoints, int bits) {
 }
 
 nb::object read_image(const std::filesystem::path& path, bool color) {
-  const Photo photo =
-      without_gil([&] { return color ? read_color_image(path) : read_grey_image(path); });
+  Photo photo = without_gil([&] { return color ? read_color_image(path) : read_grey_image(path); });
   const std::size_t height = photo.height, width = photo.width;
-  return color ? Call().give_copy<std::uint8_t>(photo.pixels, {height, width, 3})
-               : Call().give_copy<std::uint8_t>(photo.pixels, {height, width});
+  return color ? to_numpy<std::uint8_t>(std::move(photo.pixels), {height, width, 3})
+               : to_numpy<std::uint8_t>(std::move(photo.pixels), {height, width});
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 
 #include "bindings.h"
 #include "graph_kinds.h"
+#include "host_array.h"
 #include "tiepoint/error.h"
 #include "tiepoint/graph/pose_factors.h"
 
@@ -16,29 +17,10 @@ using graph::AnyFactor;
 using graph::AnyVariable;
 using graph::FactorType;
 
-template <class T>
-using In = nb::ndarray<const T, nb::c_contig, nb::device::cpu>;
 using Handles = In<std::uint32_t>;  ///< Three numbers each.
 using Among = std::tuple<Handles, In<graph::Index>>;
 using LossFields = std::tuple<int, double>;
 using Options = std::tuple<std::string, int, int, double, int, int, int, int, bool, double>;
-
-template <class T, class Scalar>
-std::span<const T> view(const In<Scalar>& array) {
-  return {reinterpret_cast<const T*>(array.data()), array.nbytes() / sizeof(T)};
-}
-
-/// As a flat NumPy array.
-template <class Scalar, class Array>
-nb::object give(Array values) {
-  using T = std::ranges::range_value_t<Array>;
-  auto owned = std::make_unique<Array>(std::move(values));
-  const nb::capsule owner(owned.get(), [](void* all) noexcept { delete static_cast<Array*>(all); });
-  Array& kept = *owned.release();
-  return nb::ndarray<nb::numpy, Scalar>(kept.data(), {kept.size() * sizeof(T) / sizeof(Scalar)},
-                                        owner)
-      .cast();
-}
 
 graph::Loss to_loss(const LossFields& fields) {
   return {static_cast<graph::Loss::Kind>(std::get<0>(fields)), std::get<1>(fields)};
@@ -55,7 +37,7 @@ class PythonGraph {
   nb::object add_variables(const VariableKind& kind, const In<double>& rows) {
     std::vector<AnyVariable> added(rows.size() / kind.row_size());
     graph.AnyGraph::add_variables(*kind.type, kind.to_states(view<double>(rows)).data(), added);
-    return give<std::uint32_t>(std::move(added));
+    return to_numpy<std::uint32_t>(std::move(added));
   }
 
   [[nodiscard]] nb::object states(const VariableKind& kind, const Handles& variables) const {
@@ -64,7 +46,7 @@ class PythonGraph {
     for (const AnyVariable& variable : view<AnyVariable>(variables)) {
       kind.append_rows(std::span(graph.state_of(variable), kind.type->state_size), rows);
     }
-    return give<double>(std::move(rows));
+    return to_numpy<double>(std::move(rows));
   }
 
   void set_states(const VariableKind& kind, const Handles& variables, const In<double>& rows) {
@@ -99,7 +81,7 @@ class PythonGraph {
       for (const AnyFactor& factor : added) graph.remove(factor);
       throw;
     }
-    return give<std::uint32_t>(std::move(added));
+    return to_numpy<std::uint32_t>(std::move(added));
   }
 
   /// `evaluate(data, states, wants_jacobians)` is kept alive by the wrapper.
@@ -114,9 +96,9 @@ class PythonGraph {
       for (std::size_t slot = 0; slot < kinds.size(); ++slot) {
         std::vector<double> own;
         kinds[slot].append_rows(rows.states[slot], own);
-        states.append(give<double>(std::move(own)));
+        states.append(to_numpy<double>(std::move(own)));
       }
-      const nb::object data = give<double>(std::vector(rows.data.begin(), rows.data.end()));
+      const nb::object data = to_numpy<double>(std::vector(rows.data.begin(), rows.data.end()));
       const nb::object results = evaluate(rows.count, data, states, !rows.jacobians.empty());
       for (const int i : {0, 1}) {
         const std::span<double> target = i == 0 ? rows.residuals : rows.jacobians;
@@ -218,19 +200,19 @@ void bind_readings(nb::class_<PythonGraph>& type) {
              const auto factors = view<AnyFactor>(handles);
              std::vector<double> chi2(factors.size());
              without_gil([&] { self.graph.read_chi2(factors, chi2.data()); });
-             return give<double>(std::move(chi2));
+             return to_numpy<double>(std::move(chi2));
            })
       .def("linearizations",
            [](const PythonGraph& self, const Handles& handles, std::size_t rows,
               std::size_t columns) {
              const auto factors = view<AnyFactor>(handles);
-             std::vector<double> residuals(factors.size() * rows);
-             std::vector<double> jacobians(residuals.size() * columns);
+             Buffer<double> residuals(factors.size() * rows, Stream());
+             Buffer<double> jacobians(residuals.size() * columns, Stream());
              without_gil([&] {
                self.graph.read_linearizations(factors, residuals.data(), jacobians.data());
              });
-             return nb::make_tuple(give<double>(std::move(residuals)),
-                                   give<double>(std::move(jacobians)));
+             return nb::make_tuple(to_numpy<double>(std::move(residuals)),
+                                   to_numpy<double>(std::move(jacobians)));
            })
       .def("covariances",
            [](const PythonGraph& self, const Handles& handles, std::string_view device) {
@@ -241,59 +223,11 @@ void bind_readings(nb::class_<PythonGraph>& type) {
                   })) {
                all.insert(all.end(), block.begin(), block.end());
              }
-             return give<double>(std::move(all));
+             return to_numpy<double>(std::move(all));
            })
       .def("linearize", [](const PythonGraph& self, std::string_view device) {
         return without_gil([&] { return self.graph.linearize(device); });
       });
-}
-
-/// The entries of both triangles: rows, columns and values.
-nb::object hessian_entries(const graph::LinearModel& model) {
-  const graph::BlockSparseMatrix matrix = model.hessian();
-  std::vector<std::int64_t> rows;
-  std::vector<std::int64_t> columns;
-  std::vector<double> values;
-  const auto add = [&](std::size_t row, std::size_t column, double value) {
-    rows.push_back(static_cast<std::int64_t>(row));
-    columns.push_back(static_cast<std::int64_t>(column));
-    values.push_back(value);
-  };
-  for (const auto& block : matrix.blocks) {
-    for (int i = 0; i < block.rows * block.columns; ++i) {
-      const std::size_t down = block.row + i / block.columns;
-      const std::size_t across = block.column + i % block.columns;
-      add(down, across, matrix.values[block.first_value + i]);
-      if (block.row != block.column) add(across, down, values.back());
-    }
-  }
-  return nb::make_tuple(give<std::int64_t>(std::move(rows)), give<std::int64_t>(std::move(columns)),
-                        give<double>(std::move(values)));
-}
-
-template <class Any, auto Find>
-nb::object places(const graph::LinearModel& model, const Handles& handles) {
-  std::vector<std::int64_t> found;
-  for (const Any& handle : view<Any>(handles)) found.push_back((model.*Find)(handle));
-  return give<std::int64_t>(std::move(found));
-}
-
-void bind_linear_model(nb::module_& module) {
-  using graph::LinearModel;
-  nb::class_<LinearModel>(module, "LinearModel")
-      .def("shape", [](const LinearModel& self) { return std::tuple(self.rows(), self.columns()); })
-      .def("columns_of", places<AnyVariable, &LinearModel::column_of>)
-      .def("rows_of", places<AnyFactor, &LinearModel::row_of>)
-      .def("residuals", [](const LinearModel& self) { return give<double>(self.residuals()); })
-      .def("multiply",
-           [](LinearModel& self, const In<double>& v) {
-             return give<double>(self.multiply(view<double>(v)));
-           })
-      .def("multiply_transposed",
-           [](LinearModel& self, const In<double>& v) {
-             return give<double>(self.multiply_transposed(view<double>(v)));
-           })
-      .def("hessian", hessian_entries);
 }
 
 }  // namespace
@@ -309,10 +243,9 @@ void bind_graph(nb::module_& module) {
       .def_ro("relative", &VariableKind::relative, nb::rv_policy::reference)
       .def_ro("reprojection", &VariableKind::reprojection, nb::rv_policy::reference)
       .def("to_states", [](const VariableKind& self, const In<double>& rows) {
-        return give<double>(self.to_states(view<double>(rows)));
+        return to_numpy<double>(self.to_states(view<double>(rows)));
       });
   module.def("find_kind", find_kind);
-  bind_linear_model(module);
   nb::class_<PythonGraph> type(module, "Graph");
   type.def(nb::init()).def("solve", &PythonGraph::solve, "options"_a, "on_iteration"_a.none());
   bind_edits(type);

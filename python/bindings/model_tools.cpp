@@ -32,13 +32,13 @@ nb::object map_rows(nb::handle source, nb::handle array) {
 /// Returns the new model, and whether it converged.
 std::pair<nb::object, bool> adjust(nb::handle source, const std::string& device, int threads,
                                    int max_iterations, double loss_scale,
-                                   std::array<bool, 4> refines) {
+                                   std::array<bool, 5> refines) {
   Model model = to_model(source);
-  const auto [focal_length, principal_point, distortion, poses] = refines;
-  const AdjustOptions options{device,       threads,         max_iterations, loss_scale,
-                              focal_length, principal_point, distortion,     poses};
+  const auto [focal_length, principal_point, distortion, poses, points] = refines;
+  const AdjustOptions options{device,          threads,    max_iterations, loss_scale, focal_length,
+                              principal_point, distortion, poses,          points};
   const OptimizeSummary summary = without_gil([&] { return adjust_model(model, options); });
-  return {from_model(model), summary.converged};
+  return {from_model(std::move(model)), summary.converged};
 }
 
 UndistortOptions undistort_options(double blank_pixels, int max_size, int quality, int threads) {

@@ -4,12 +4,14 @@
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
 #include <limits>
 
 #include "bindings.h"
+#include "host_array.h"
 #include "tiepoint/error.h"
 #include "tiepoint/model_io.h"
 
@@ -19,7 +21,10 @@ namespace {
 namespace fs = std::filesystem;
 
 nb::object python_class(const char* name) {
-  return nb::module_::import_("tiepoint._model").attr(name);
+  // Never released: the interpreter may be gone when statics are destroyed.
+  static nb::handle module;
+  if (!module) module = nb::module_::import_("tiepoint._model").release();
+  return module.attr(name);
 }
 
 /// An attribute of `owner` that is an array on the host, as values that are made of `Scalar`.
@@ -59,12 +64,43 @@ std::uint32_t take_id(nb::handle owner) {
 
 nb::object give_id(std::uint32_t id) { return id == kNoId ? nb::none() : nb::cast(id); }
 
+/// Takes them over, as an array with a row for each.
+template <class Scalar, class T>
+nb::object give_rows(std::vector<T>& values) {
+  const std::size_t count = values.size();
+  return to_numpy<Scalar>(std::move(values), {count, sizeof(T) / sizeof(Scalar)});
+}
+
 /// Empty for None.
 template <class T, class Scalar>
 std::vector<T> take_optional_field(nb::handle owner, const char* name,
                                    std::initializer_list<std::ptrdiff_t> shape) {
   if (owner.attr(name).is_none()) return {};
   return take_field<T, Scalar>(owner, name, shape);
+}
+
+std::optional<Georeference> to_georeference(nb::handle source) {
+  if (source.is_none()) return std::nullopt;
+  Georeference place;
+  const auto take = [&](const char* name, auto& field) {
+    if (!nb::try_cast(nb::getattr(source, name, nb::none()), field)) {
+      throw nb::type_error("georeference: expected None, or a tiepoint.Georeference of numbers");
+    }
+  };
+  take("latitude", place.latitude);
+  take("longitude", place.longitude);
+  take("altitude", place.altitude);
+  take("fixes", place.fixes);
+  take("median_miss", place.median_miss);
+  return place;
+}
+
+/// The points and their colours alone.
+Model to_cloud(nb::handle source) {
+  Model model;
+  model.points = take_field<Vec3d, double>(source, "points", {kAny, 3});
+  model.colors = take_whole_field<Color, std::uint8_t>(source, "colors", {kAny, 3});
+  return model;
 }
 
 PosedImage to_image(nb::handle image) {
@@ -94,13 +130,11 @@ PosedImage to_image(nb::handle image) {
 }  // namespace
 
 Model to_model(nb::handle source) {
-  Model model;
+  Model model = to_cloud(source);
   for (const nb::handle camera : source.attr("cameras")) {
     model.cameras.push_back(to_camera("cameras", camera));
   }
   for (const nb::handle image : source.attr("images")) model.images.push_back(to_image(image));
-  model.points = take_field<Vec3d, double>(source, "points", {kAny, 3});
-  model.colors = take_whole_field<Color, std::uint8_t>(source, "colors", {kAny, 3});
   model.errors = take_field<float, float>(source, "errors", {kAny});
   model.observations =
       take_whole_field<Observation, std::int32_t>(source, "observations", {kAny, 2});
@@ -110,6 +144,7 @@ Model to_model(nb::handle source) {
       !nb::try_cast(source.attr("frame_ids"), model.frame_ids)) {
     throw InputError("rig_ids and frame_ids: expected dicts from ids to ids");
   }
+  model.georeference = to_georeference(source.attr("georeference"));
   return model;
 }
 
@@ -120,12 +155,12 @@ Camera to_camera(const char* name, nb::handle camera) {
             .c_str());
   }
   const std::string model = nb::str(camera.attr("model")).c_str();
-  const auto* found = std::ranges::find(kCameraModelNames, model);
-  if (found == kCameraModelNames.end()) {
+  const std::optional<CameraModel> found = find_camera_model(model);
+  if (!found) {
     throw InputError(fmt::format("{}: expected one of the models {}, got {}", name,
                                  fmt::join(kCameraModelNames, ", "), model));
   }
-  Camera result{static_cast<CameraModel>(found - kCameraModelNames.begin())};
+  Camera result{*found};
   std::vector<double> parameters;
   if (!nb::try_cast(camera.attr("width"), result.width) ||
       !nb::try_cast(camera.attr("height"), result.height) ||
@@ -140,13 +175,6 @@ Camera to_camera(const char* name, nb::handle camera) {
   return result;
 }
 
-nb::object from_camera(const Camera& camera) {
-  const auto* first = camera.parameters.begin();
-  const std::vector<double> parameters(first, first + parameter_count(camera.model));
-  return python_class("Camera")(std::string(name_of(camera.model)), camera.width, camera.height,
-                                nb::tuple(nb::cast(parameters)), give_id(camera.id));
-}
-
 Matrix<double, 3, 4> to_matrix(const Pose& pose) {
   Matrix<double, 3, 4> matrix;
   matrix.set_block(0, 0, pose.rotation.matrix());
@@ -154,29 +182,34 @@ Matrix<double, 3, 4> to_matrix(const Pose& pose) {
   return matrix;
 }
 
-nb::object from_model(const Model& model) {
-  const Call call;
+nb::object from_model(Model model) {
+  const nb::object camera_class = python_class("Camera"), image_class = python_class("PosedImage");
   nb::list cameras, images;
-  for (const Camera& camera : model.cameras) cameras.append(from_camera(camera));
-  for (const PosedImage& image : model.images) {
-    const std::vector<Vec2d>& exact = image.exact_keypoints;
-    images.append(python_class("PosedImage")(
-        from_file_name(image.name), image.camera,
-        call.give_copy<double>(to_matrix(image.cam_from_world).entries, {3, 4}),
-        call.give_copy<float>(image.keypoints, {image.keypoints.size(), 2}), give_id(image.id),
-        exact.empty() ? nb::none() : call.give_copy<double>(exact, {exact.size(), 2})));
+  for (const Camera& camera : model.cameras) {
+    const auto* first = camera.parameters.begin();
+    const std::vector<double> parameters(first, first + parameter_count(camera.model));
+    cameras.append(camera_class(name_of(camera.model), camera.width, camera.height,
+                                nb::tuple(nb::cast(parameters)), give_id(camera.id)));
   }
-  const std::size_t count = model.points.size();
+  for (PosedImage& image : model.images) {
+    images.append(image_class(
+        from_file_name(image.name), image.camera,
+        to_numpy<double>(std::vector{to_matrix(image.cam_from_world)}, {3, 4}),
+        give_rows<float>(image.keypoints), give_id(image.id),
+        image.exact_keypoints.empty() ? nb::none() : give_rows<double>(image.exact_keypoints)));
+  }
+  nb::object georeference = nb::none();
+  if (const auto& place = model.georeference) {
+    georeference = python_class("Georeference")(place->latitude, place->longitude, place->altitude,
+                                                place->fixes, place->median_miss);
+  }
+  const bool has_point_ids = !model.point_ids.empty();
   return python_class("Model")(
-      cameras, images, call.give_copy<double>(model.points, {count, 3}),
-      call.give_copy<std::uint8_t>(model.colors, {count, 3}),
-      call.give_copy<float>(model.errors, {count}),
-      call.give_copy<std::int32_t>(model.observations, {model.observations.size(), 2}),
-      call.give_copy<std::int64_t>(model.track_starts, {count + 1}),
-      model.point_ids.empty()
-          ? nb::none()
-          : call.give_copy<std::int64_t>(model.point_ids, {model.point_ids.size()}),
-      model.rig_ids, model.frame_ids);
+      cameras, images, give_rows<double>(model.points), give_rows<std::uint8_t>(model.colors),
+      to_numpy<float>(std::move(model.errors)), give_rows<std::int32_t>(model.observations),
+      to_numpy<std::int64_t>(std::move(model.track_starts)),
+      has_point_ids ? to_numpy<std::int64_t>(std::move(model.point_ids)) : nb::none(),
+      model.rig_ids, model.frame_ids, georeference);
 }
 
 void bind_models(nb::module_& module) {
@@ -198,7 +231,7 @@ void bind_models(nb::module_& module) {
   module.def(
       "write_ply",
       [](nb::handle source, const fs::path& path) {
-        const Model model = to_model(source);
+        const Model model = to_cloud(source);
         without_gil([&] { write_ply(model, path); });
       },
       "model"_a, "path"_a);

@@ -40,6 +40,7 @@ NB_MODULE(_core, module) {
   bind_descriptor_store(module);
   bind_estimation(module);
   bind_features(module);
+  bind_linear_model(module);
   bind_graph(module);
   bind_matching(module);
   bind_model_tools(module);

@@ -75,12 +75,12 @@ std::pair<nb::object, nb::list> run_reconstruction(
     const nb::gil_scoped_acquire held;
     on_message(from_file_name(message));
   };
-  const Reconstruction result = without_gil([&] { return reconstruct(photos, out, options); });
+  Reconstruction result = without_gil([&] { return reconstruct(photos, out, options); });
   nb::list left_out;
   for (const LeftOut& photo : result.left_out) {
     left_out.append(nb::make_tuple(from_file_name(photo.name), from_file_name(photo.reason)));
   }
-  return {from_model(result.models.front()), left_out};
+  return {from_model(std::move(result.models.front())), left_out};
 }
 
 nb::object render(const fs::path& folder, int images, int width, int height, std::uint64_t seed,

@@ -145,6 +145,7 @@ def test_a_spoilt_model_is_named_and_not_written(tmp_path):
     model.colors = model.colors / 255
     with pytest.raises(tp.InputError, match="colors: expected integers, got float64"):
         model.write(tmp_path / "new")
+    model = tp.read_model(tmp_path)
     model.images[0].cam_from_world *= 2
     with pytest.raises(tp.InputError, match=r"cam_from_world of .* a rotation"):
         model.write(tmp_path / "new")

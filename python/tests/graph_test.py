@@ -221,3 +221,15 @@ def test_bad_input_is_named_and_changes_nothing():
             call()
     assert len(graph.add_priors(angles[:0], np.zeros(0))) == 0
     assert repr(graph) == "<Graph: 4 variables, 0 factors>"
+
+
+def test_handles_are_indexed_as_an_array_is():
+    graph, numbers = tp.Graph(), np.arange(300.0)
+    variables = graph.add_variables("vector", numbers[:, None])
+    keys = [0, -1, np.int8(-3), slice(None, None, -7), slice(5, 2), [], [4, -300, 4], numbers > 9]
+    for key in [*keys, np.array([[1, -2]], np.int8), np.nonzero(numbers < 3)]:
+        for chosen in variables[key], variables[:][key]:
+            np.testing.assert_array_equal(graph.states(chosen)[:, 0], np.ravel(numbers[key]))
+    for key in 300, -301, [0, 300], [-301], 0.5:
+        with pytest.raises(IndexError):
+            variables[key]

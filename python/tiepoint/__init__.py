@@ -30,7 +30,7 @@ from tiepoint._matching import (
     nearest,
     nearest_pairs,
 )
-from tiepoint._model import Camera, Model, PosedImage, read_model
+from tiepoint._model import Camera, Georeference, Model, PosedImage, read_model
 from tiepoint._model_tools import adjust_model, export_model, undistort
 from tiepoint._reconstruction import Progress, reconstruct, render_scene
 
@@ -47,6 +47,7 @@ __all__ = [
     "Factors",
     "Features",
     "FileError",
+    "Georeference",
     "Graph",
     "Guide",
     "InputError",

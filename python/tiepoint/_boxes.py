@@ -1,10 +1,13 @@
 """IoU and non-maximum suppression of upright, rotated and 3D boxes."""
 
-from typing import Literal, NamedTuple, TypeAlias, cast
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias, TypedDict, cast
 
 from tiepoint import _core
 from tiepoint._frameworks import Array
 from tiepoint._options import real, whole
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 BoxFormat: TypeAlias = Literal[
     "xyxy", "xywh", "cxcywh", "cxcywhr", "opencv", "detectron2", "open3d", "3d", "bev"
@@ -47,10 +50,23 @@ def box_iou(
     return _core.box_iou(first, second, format, bool(aligned))
 
 
-def _limits(
-    iou_threshold: float, score_threshold: float | None, max_output: int | None
-) -> tuple[float, float | None, int | None]:
+class Options(TypedDict, total=False):
+    labels: Array | None
+    score_threshold: float | None
+    max_output: int | None
+
+
+def _settings(
+    format: BoxFormat,
+    iou_threshold: float,
+    *,
+    labels: Array | None = None,
+    score_threshold: float | None = None,
+    max_output: int | None = None,
+) -> tuple[Array | None, str, float, float | None, int | None]:
     return (
+        labels,
+        format,
         real("iou_threshold", iou_threshold),
         None if score_threshold is None else real("score_threshold", score_threshold),
         None if max_output is None else whole("max_output", max_output, bits=63),
@@ -62,10 +78,7 @@ def nms(
     scores: Array,
     iou_threshold: float,
     format: BoxFormat = "xyxy",
-    *,
-    labels: Array | None = None,
-    score_threshold: float | None = None,
-    max_output: int | None = None,
+    **options: "Unpack[Options]",
 ) -> Array:
     """Greedy non-maximum suppression: the int64 indices of the kept boxes, by falling score.
 
@@ -83,8 +96,7 @@ def nms(
         score_threshold: Only boxes that score above it take part.
         max_output: The most boxes to keep in each image.
     """
-    limits = _limits(iou_threshold, score_threshold, max_output)
-    kept = _core.nms(boxes, scores, labels, format, *limits)
+    kept = _core.nms(boxes, scores, *_settings(format, iou_threshold, **options))
     if isinstance(kept, tuple):
         return [row[:count] for row, count in zip(*kept, strict=True)]
     return kept
@@ -95,16 +107,12 @@ def nms_fixed(
     scores: Array,
     iou_threshold: float,
     format: BoxFormat = "xyxy",
-    *,
-    labels: Array | None = None,
-    score_threshold: float | None = None,
-    max_output: int | None = None,
+    **options: "Unpack[Options]",
 ) -> Kept:
     """`nms` with results of a fixed size: `max_output` for each image, or else N.
 
     It never waits for the GPU, so a CUDA graph can capture it. For the same reason it raises no
     error about values, and returns `bad_row` instead.
     """
-    limits = _limits(iou_threshold, score_threshold, max_output)
-    arrays = _core.nms_fixed(boxes, scores, labels, format, *limits)
+    arrays = _core.nms_fixed(boxes, scores, *_settings(format, iou_threshold, **options))
     return Kept(*cast(tuple[Array, Array, Array], arrays))

@@ -108,7 +108,7 @@ class Graph:
         own = Kind.of(kind, states)
         with self._use() as core:
             added = core.add_variables(own.core, rows_of("states", states, own.shape, None))
-        return Variables(np.asarray(added).reshape(-1, 3), None, own)
+        return Variables(np.asarray(added).reshape(-1, 3), own)
 
     def states(self, variables: Variables) -> Floats:
         """A copy of their current states."""
@@ -231,7 +231,7 @@ class Graph:
         options: FactorOptions,
     ) -> Factors:
         kind = variables[0]._kind
-        rows = rows_of("measured", measured, kind.shape, None)
+        rows = checked_rows("measured", measured, kind.shape, None)
         rows = rows_of("measured", rows, kind.shape, _count(variables, len(rows)))
         states = np.asarray(kind.core.to_states(rows)).reshape(len(rows), -1) if len(rows) else rows
         return self._add(of_type, variables, states, **options)
@@ -248,7 +248,7 @@ class Graph:
     ) -> Factors:
         count, size = len(data), of_type.residuals
         among = [
-            (v._all, np.ascontiguousarray(np.broadcast_to(v._indices, count))) for v in variables
+            (v._all, v._indices if len(v) == count else v._indices.repeat(count)) for v in variables
         ]
         weights = np.empty(0)
         if information is not None:
@@ -259,7 +259,7 @@ class Graph:
             added = core.add_factors(
                 of_type, among, count, raw, _loss(loss), weights, whole("level", level)
             )
-        return Factors(np.asarray(added).reshape(-1, 3), None, size, of_type.columns)
+        return Factors(np.asarray(added).reshape(-1, 3), (size, of_type.columns))
 
     def remove(self, handles: Variables | Factors) -> None:
         """Removes factors, or variables with their factors."""
@@ -363,7 +363,7 @@ class Graph:
 
     def linearizations(self, factors: Factors) -> tuple[Floats, Floats]:
         """Their residuals (N, R) and Jacobians (N, R, C), without information and loss."""
-        shape = expect("factors", factors, Factors)._residuals, factors._columns
+        shape = expect("factors", factors, Factors)._kind
         with self._use() as core:
             residuals, jacobians = core.linearizations(factors._handles, *shape)
         return residuals.reshape(-1, shape[0]), jacobians.reshape(-1, *shape)

@@ -92,6 +92,25 @@ class PosedImage:
         return f"<PosedImage {self.name!r}: camera {self.camera}, {len(self.keypoints)} keypoints>"
 
 
+@dataclass(frozen=True, slots=True)
+class Georeference:
+    """The place on Earth from which a model's x, y and z are metres east, north and up.
+
+    Attributes:
+        latitude: Degrees north, in WGS 84.
+        longitude: Degrees east.
+        altitude: Metres, from where the photos' GPS fixes count theirs; 0 if they have none.
+        fixes: How many of those agree with the model.
+        median_miss: Metres along the ground, from those to their cameras.
+    """
+
+    latitude: float
+    longitude: float
+    altitude: float
+    fixes: int
+    median_miss: float
+
+
 @dataclass(slots=True, eq=False)
 class Model:
     """Cameras, posed images and 3D points. All of it may be changed, and then written.
@@ -105,6 +124,7 @@ class Model:
         point_ids: (P,). If there is not one for each point, they are written numbered from 1.
         rig_ids: The id of each camera's rig by the camera's own, where the two differ.
         frame_ids: The same for the frames of images.
+        georeference: From `reconstruct`, if GPS has placed it. COLMAP's files have no room for it.
     """
 
     cameras: list[Camera]
@@ -117,6 +137,7 @@ class Model:
     point_ids: NDArray[np.int64] | None = None
     rig_ids: dict[int, int] = field(default_factory=dict)
     frame_ids: dict[int, int] = field(default_factory=dict)
+    georeference: Georeference | None = None
 
     def track(self, point: int) -> NDArray[np.int32]:
         """The observations of one point."""

@@ -17,6 +17,7 @@ def adjust_model(
     refine_principal_point: bool = False,
     refine_distortion: bool = True,
     refine_poses: bool = True,
+    refine_points: bool = True,
     loss_scale: float = 0,
     max_iterations: int = 100,
     device: str = "auto",
@@ -24,10 +25,16 @@ def adjust_model(
 ) -> Model:
     """Returns a copy of a model after bundle adjustment, with its errors measured again.
 
-    The points always move. `loss_scale` is that of a Cauchy loss, in pixels; 0 is least squares.
+    `loss_scale` is that of a Cauchy loss, in pixels; 0 is least squares.
     The "tiepoint" logger hears if the iterations run out (WARNING).
     """
-    refines = refine_focal_length, refine_principal_point, refine_distortion, refine_poses
+    refines = (
+        refine_focal_length,
+        refine_principal_point,
+        refine_distortion,
+        refine_poses,
+        refine_points,
+    )
     adjusted, converged = _core.adjust_model(
         model,
         str(device),
