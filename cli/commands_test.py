@@ -9,6 +9,8 @@ import numpy as np
 import pycolmap
 import pytest
 
+import tiepoint as tp
+
 pytestmark = pytest.mark.usefixtures("here")
 MATCHERS = ["exhaustive", "sequential", "spatial", "transitive", "vocab_tree"]
 COMMANDS = [
@@ -45,9 +47,9 @@ def test_options_are_obeyed_listed_or_refused(ours):
         output = match(f"--{group}.use_gpu", "False", f"--{group}.num_threads=1")
         assert "device: cpu (as asked), 1 CPU thread" in output
         assert "no effect" not in output
-    output = match("--SiftMatching.guided_matching=1", "--log_level", "-1", "--log_level=2")
+    output = match("--SiftMatching.confidence=1", "--log_level", "-1", "--log_level=2")
     assert output.count("no effect") == output.count("--log_level") == 1
-    assert "--SiftMatching.guided_matching" in output
+    assert "--SiftMatching.confidence" in output
     assert "as asked" in match("--SiftMatching.use_g=0")
 
     for arguments, message in [
@@ -274,6 +276,30 @@ def test_the_adjuster_frees_a_whole_lens_when_asked_or_when_it_pays(ours):
             point.xy = point.xy + 0.02 * camera.params[0] * np.array(shift)
     model.write("full")
     assert adjusted("full")[6] == pytest.approx(0.02, abs=0.003)
+
+
+def test_the_adjuster_fits_poses_to_points_that_it_must_not_move(ours):
+    model = tp.read_model("0")
+    truth = model.images[2].center
+    model.images[2].cam_from_world[:, 3] += 0.05
+    model.write("moved")
+    ours.bundle_adjuster(
+        "--BundleAdjustment.refine_points3D=0", input_path="moved", output_path="o"
+    )
+    for adjusted in tp.read_model("o"), tp.adjust_model(model, refine_points=False):
+        np.testing.assert_array_equal(adjusted.points, model.points)
+        np.testing.assert_allclose(adjusted.images[2].center, truth, atol=0.005)
+
+
+@pytest.mark.parametrize("command", ["mapper", "point_triangulator", "image_registrator"])
+def test_a_folder_that_cannot_be_written_is_refused_before_the_work(ours, command):
+    start = {} if command == "mapper" else {"input_path": "0"}
+    run = getattr(ours, command)
+    output = run(database_path="matches.db", output_path="matches.db/out", status=1, **start)
+    assert "cannot write" in output
+    assert "device:" not in output
+    run(database_path="absent.db", output_path="new/out", status=1, **start)
+    assert not Path("new").exists()
 
 
 def test_converter_and_analyzer(ours):

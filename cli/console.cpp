@@ -8,9 +8,7 @@
 #include <cmath>
 #include <csignal>
 #include <cstdio>
-#include <map>
 #include <utility>
-#include <vector>
 
 namespace tiepoint::cli {
 namespace {
@@ -45,19 +43,6 @@ std::size_t terminal_columns() {
   winsize size{};
   ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
   return size.ws_col > 0 ? size.ws_col : 80;
-}
-
-void print_left_out(std::span<const LeftOut> left_out, std::size_t most_named) {
-  std::map<std::string_view, std::vector<const LeftOut*>> by_advice;
-  for (const LeftOut& photo : left_out) by_advice[photo.advice].push_back(&photo);
-  for (const auto& [advice, photos] : by_advice) {
-    const std::size_t named = std::min(photos.size(), most_named);
-    for (const LeftOut* photo : std::span(photos).first(named)) {
-      Console::print(fmt::format("left out {}: {}", photo->name, photo->reason));
-    }
-    if (named < photos.size()) Console::print(fmt::format("  and {} more", photos.size() - named));
-    if (!advice.empty()) Console::print(fmt::format("  what to do: {}", advice));
-  }
 }
 
 }  // namespace
@@ -102,28 +87,6 @@ void Console::print(std::string_view line) {
 
 void Console::erase_bar() {
   if (is_terminal()) static_cast<void>(std::fputs("\r\x1b[K", stderr));
-}
-
-void print_models(std::span<const Model> models, std::span<const LeftOut> left_out,
-                  const std::function<std::filesystem::path(std::size_t)>& folder_of,
-                  std::size_t most_named) {
-  std::size_t photos = left_out.size();
-  for (const Model& model : models) photos += model.images.size();
-  print_left_out(left_out, most_named);
-  for (std::size_t i = 0; i < models.size(); ++i) {
-    Console::print(fmt::format("{}: {} of {} photos, {} points, mean error {:.2f} px",
-                               folder_of(i).string(), models[i].images.size(), photos,
-                               models[i].points.size(), models[i].mean_error()));
-  }
-  if (!left_out.empty()) {
-    Console::print(fmt::format("PARTIAL RESULT: {} of {} photos {} left out", left_out.size(),
-                               photos, left_out.size() == 1 ? "is" : "are"));
-  }
-  if (models.size() > 1) {
-    Console::print(fmt::format(
-        "PARTIAL RESULT: {} separate models; if they show one scene, add photos that link them",
-        models.size()));
-  }
 }
 
 std::string printable(std::string_view text) {

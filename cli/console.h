@@ -2,10 +2,6 @@
 #pragma once
 
 #include <chrono>
-#include <cstdint>
-#include <filesystem>
-#include <functional>
-#include <span>
 #include <string>
 #include <string_view>
 
@@ -42,12 +38,6 @@ class Console {
   std::string stage_;
   std::chrono::steady_clock::time_point last_line_;
 };
-
-/// Names the photos that are in no model, up to `most_named` for each advice. Then gives each
-/// model's folder and size, and says if the result is partial.
-void print_models(std::span<const Model> models, std::span<const LeftOut> left_out,
-                  const std::function<std::filesystem::path(std::size_t)>& folder_of,
-                  std::size_t most_named = SIZE_MAX);
 
 /// The text with its control characters replaced, so that a file's name cannot steer the terminal.
 std::string printable(std::string_view text);

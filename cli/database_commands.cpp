@@ -47,9 +47,11 @@ void run_matcher(
               "Pixels from the epipolar line");
   options.add("SiftMatching.min_num_inliers TwoViewGeometry.min_num_inliers", matching.min_inliers,
               "For a pair to be verified");
+  options.add("SiftMatching.guided_matching FeatureMatching.guided_matching", matching.is_guided,
+              "Match verified pairs again, along their epipolar lines");
   options.allow_only("FeatureMatching.type", {"SIFT", "SIFT_BRUTEFORCE"});
   for (const char* group : {"SiftMatching.", "FeatureMatching."}) {
-    options.ignore(group, "guided_matching max_num_matches");
+    options.ignore(group, "max_num_matches");
   }
   for (const char* group : {"SiftMatching.", "TwoViewGeometry."}) {
     options.ignore(group,

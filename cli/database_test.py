@@ -66,6 +66,17 @@ def test_stored_geometry_fits_the_stored_matches(ours):
     assert geometry.cam2_from_cam1.rotation.angle_to((b * a.inverse()).rotation) < 0.02
 
 
+def test_guided_matching_adds_matches_that_fit_the_model(ours, shoot):
+    def inliers(path):
+        return sql(path, "SELECT SUM(rows) FROM two_view_geometries")[0][0]
+
+    ours.exhaustive_matcher("--SiftMatching.guided_matching=1", database_path="features.db")
+    assert inliers("features.db") > 1.05 * inliers("matches.db")
+    ours.mapper(database_path="features.db", output_path="guided")
+    plain = pycolmap.Reconstruction("0").compute_num_observations()
+    assert shoot.check("guided/0").compute_num_observations() > 1.02 * plain
+
+
 def test_a_layout_without_poses_of_pairs_takes_matches(ours):
     for column in ("qvec", "tvec"):
         sql("features.db", f"ALTER TABLE two_view_geometries DROP COLUMN {column}")

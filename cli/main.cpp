@@ -14,7 +14,7 @@
 
 #include "colmap_commands.h"
 #include "console.h"
-#include "optimize_report.h"
+#include "outcome.h"
 #include "tiepoint/model_io.h"
 #include "tiepoint/reconstruct.h"
 #include "tiepoint/synthetic.h"

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "colmap_commands.h"
+#include "outcome.h"
 #include "tiepoint/model_io.h"
 #include "tiepoint/steps.h"
 
@@ -41,10 +42,16 @@ constexpr std::string_view kInertGlobalMapperOptions = R"(
     ra_max_rotation_error_deg max_angular_reproj_error_deg max_normalized_reproj_error
     min_tri_angle_deg)";
 
+/// What a command may do, which decides the options that mean something to it.
+struct Task {
+  bool starts_anew = false;
+  bool moves_model = false;  ///< The poses of one that it is given.
+};
+
 /// The options that these commands share, in the group Mapper or GlobalMapper.
 class MapperCommand {
  public:
-  MapperCommand(Options& options, const std::string& group)
+  MapperCommand(Options& options, const std::string& group, Task task = {})
       : options_(options),
         machine_(options, fmt::format("{0}.ba_use_gpu {0}.ba_ceres_use_gpu {0}.gp_use_gpu", group),
                  fmt::format("{0}.ba_gpu_index {0}.ba_ceres_gpu_index {0}.gp_gpu_index", group),
@@ -65,11 +72,19 @@ class MapperCommand {
                      "A file that lists the ids of cameras that are not refined");
     options.add(named("min_num_matches"), mapping_.min_matches, "For a pair to count");
     options.add(named("ignore_watermarks"), ignores_watermarks_, "Drop pairs marked as such");
-    options.add(named("multiple_models"), has_many_models_, "With 0, write the largest alone");
-    options.add(named("max_num_models"), max_models_, "Write no more");
-    options.add(named("min_model_size"), min_images_, "Images, for any model but the largest");
-    options.add(named("fix_existing_images ") + named("fix_existing_frames"), fixes_existing_,
-                "The cameras and poses of the input model stay");
+    if (task.starts_anew) {
+      options.add(named("multiple_models"), has_many_models_, "With 0, write the largest alone");
+      options.add(named("max_num_models"), max_models_, "Write no more");
+      options.add(named("min_model_size"), min_images_, "Images, for any model but the largest");
+    } else {
+      options.ignore(group + ".", "multiple_models max_num_models min_model_size");
+    }
+    if (task.moves_model) {
+      options.add(named("fix_existing_images ") + named("fix_existing_frames"), fixes_existing_,
+                  "The cameras and poses of the input model stay");
+    } else {
+      options.ignore(group + ".", "fix_existing_images fix_existing_frames");
+    }
     options.ignore(group + ".",
                    group == "Mapper" ? kInertMapperOptions : kInertGlobalMapperOptions);
   }
@@ -93,6 +108,8 @@ class MapperCommand {
 
   /// Into OUT/0, OUT/1 and so on.
   void map() {
+    const auto folder_of = [&](std::size_t index) { return out_ / std::to_string(index); };
+    check_model_folder(folder_of(0));
     Mapping result = map_images(database_, mapping_, machine_.job());
     std::vector<Model>& models = result.models;
     const std::size_t most = has_many_models_ ? std::max(max_models_, 1) : 1;
@@ -106,7 +123,6 @@ class MapperCommand {
       }
       models.pop_back();
     }
-    const auto folder_of = [&](std::size_t index) { return out_ / std::to_string(index); };
     for (std::size_t i = 0; i < models.size(); ++i) write_model(models[i], folder_of(i));
     print_models(models, result.left_out, folder_of);
     if (std::error_code unknown; exists(folder_of(models.size()), unknown)) {
@@ -117,6 +133,7 @@ class MapperCommand {
   /// Into OUT itself.
   void extend(const Model& model, Extension extension) {
     if (extension == Extension::kContinue && fixes_existing_) extension = Extension::kGrow;
+    check_model_folder(out_);
     const Mapping result = extend_model(model, database_, extension, mapping_, machine_.job());
     write_model(result.models.front(), out_);
     print_models(result.models, result.left_out, [&](std::size_t /*index*/) { return out_; });
@@ -144,7 +161,7 @@ class MapperCommand {
 void mapper(Options& options) {
   std::filesystem::path in;
   options.add("input_path", in, "A model to go on from");
-  MapperCommand command(options, "Mapper");
+  MapperCommand command(options, "Mapper", {.starts_anew = true, .moves_model = true});
   if (!command.parse()) return;
   if (in.empty()) {
     command.map();
@@ -154,7 +171,7 @@ void mapper(Options& options) {
 }
 
 void global_mapper(Options& options) {
-  MapperCommand command(options, "GlobalMapper");
+  MapperCommand command(options, "GlobalMapper", {.starts_anew = true});
   options.allow_only_flag("GlobalMapper.ba_refine_rig_from_world GlobalMapper.ba_refine_points3D",
                           true);
   if (command.parse()) command.map();

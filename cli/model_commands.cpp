@@ -3,7 +3,7 @@
 #include <cctype>
 
 #include "colmap_commands.h"
-#include "optimize_report.h"
+#include "outcome.h"
 #include "tiepoint/model_adjustment.h"
 #include "tiepoint/model_analysis.h"
 #include "tiepoint/model_io.h"
@@ -25,11 +25,11 @@ void bundle_adjuster(Options& options) {
               "Unless given: two radial terms, and the rest where that lowers the cost by 5%");
   options.add("BundleAdjustment.refine_extrinsics BundleAdjustment.refine_rig_from_world",
               adjustment.refine_poses, "Refine the poses");
+  options.add("BundleAdjustment.refine_points3D", adjustment.refine_points, "Refine the points");
   options.add("BundleAdjustment.max_num_iterations BundleAdjustmentCeres.max_num_iterations",
               adjustment.max_iterations, "With 0, nothing moves");
   Machine machine(options, "BundleAdjustment.use_gpu BundleAdjustmentCeres.use_gpu",
                   "BundleAdjustment.gpu_index BundleAdjustmentCeres.gpu_index", "num_threads");
-  options.allow_only_flag("BundleAdjustment.refine_points3D", true);
   options.allow_only_flag("BundleAdjustment.constant_rig_from_world_rotation", false);
   options.ignore("BundleAdjustment.", "refine_sensor_from_rig min_track_length backend");
   for (const char* group : {"BundleAdjustment.", "BundleAdjustmentCeres."}) {
@@ -44,6 +44,7 @@ void bundle_adjuster(Options& options) {
   adjustment.threads = machine.threads();
   adjustment.refine_distortion = refines_distortion.value_or(true);
   Model model = read_model(in);
+  check_model_folder(out);
   const OptimizeSummary summary =
       refines_distortion ? adjust_model(model, adjustment) : refine_model(model, adjustment);
   write_model(model, out);

@@ -163,12 +163,13 @@ def test_warns_of_negative_information(tmp_path):
 )
 def test_refuses_by_file_and_line_and_keeps_the_old_output(tmp_path, text, cause):
     (tmp_path / "in").write_text(text)
-    (tmp_path / "out").write_text("earlier")
+    earlier = BAL if text[:1].isdigit() else PLANAR
+    (tmp_path / "out").write_text(earlier)
     done = run(tmp_path / "in", tmp_path / "out", "--json")
     assert (done.returncode, done.stdout) == (1, "")
     assert cause in done.stderr
     assert str(tmp_path / "in") in done.stderr
-    assert (tmp_path / "out").read_text() == "earlier"
+    assert (tmp_path / "out").read_text() == earlier
     assert len(list(tmp_path.iterdir())) == 2
 
 

@@ -108,6 +108,8 @@ struct MatchingOptions {
   bool mutual = true;
   double max_error = 4;  ///< Pixels from the epipolar line, in photos of up to 3200 pixels.
   int min_inliers = 15;
+  /// Whether a verified pair is matched again along its epipolar lines, which finds more.
+  bool is_guided = false;
 };
 
 struct MatchingSummary {
@@ -117,7 +119,7 @@ struct MatchingSummary {
 };
 
 /// Matches and verifies pairs. One that has matches but no geometry is only verified, which needs
-/// no descriptors.
+/// no descriptors unless it is guided.
 TIEPOINT_API MatchingSummary match_features(const std::filesystem::path& database,
                                             const Pairing& pairing = AllPairs{},
                                             const MatchingOptions& options = {},

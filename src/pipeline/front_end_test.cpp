@@ -37,7 +37,7 @@ class FrontEnd : public DeviceTest {
         rename(folder / image.name, folder / fmt::format("{}.jpg", random.bits()));
       }
     }
-    return survey_photos(folder, "", Masks("", ""), "auto", monitor_);
+    return survey_photos(folder, "", Masks("", ""), std::nullopt, monitor_);
   }
 
   MatchesByPair found(PhotoSet photos, const ReconstructOptions& options) {

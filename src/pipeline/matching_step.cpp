@@ -4,6 +4,7 @@
 
 #include "core/fail.h"
 #include "io/database.h"
+#include "pipeline/guided_pairs.h"
 #include "pipeline/image_names.h"
 #include "pipeline/job.h"
 #include "pipeline/pair_search.h"
@@ -60,14 +61,15 @@ class DatabaseMatcher {
         capture_(read_features(reader_)),
         inliers_(reader_.count_inliers(capture_)),
         summary_{0, 0, inliers_.size()},
-        stage_(
-            capture_,
-            {.matching = {.ratio = options.ratio, .mutual = options.mutual, .one_to_one = true},
-             .verification = {options.max_error, static_cast<std::uint32_t>(options.min_inliers)},
-             .keeps_candidates = true,
-             .most_features = most_features(capture_),
-             .spill_folder = std::filesystem::absolute(file.name()).parent_path()},
-            plan_memory(start.wait(monitor).device, 0), monitor) {
+        options_{
+            .matching = {.ratio = options.ratio, .mutual = options.mutual, .one_to_one = true},
+            .verification = {options.max_error, static_cast<std::uint32_t>(options.min_inliers)},
+            .keeps_candidates = true,
+            .most_features = most_features(capture_),
+            .spill_folder = std::filesystem::absolute(file.name()).parent_path()},
+        plan_(plan_memory(start.wait(monitor).device, 0)),
+        stage_(capture_, options_, plan_, monitor) {
+    if (options.is_guided) guiding_stream_.emplace(plan_.pairs);
     if (capture_.images.empty()) {
       fail("{} has no features: run feature_extractor first", file.name());
     }
@@ -192,7 +194,7 @@ class DatabaseMatcher {
     if (!pair.matches.empty()) ++summary_.verified;
   }
 
-  /// All reading is done before the line starts, so that one thread at a time uses the file.
+  /// On the line, only the last station uses the file, as one thread at a time may.
   void try_pairs(PairList pairs) {
     stage_.put_in_order(pairs);
     PairList open;
@@ -223,7 +225,13 @@ class DatabaseMatcher {
       }
       return batch;
     };
-    const auto store_all = [&](const PairBatch& batch) {
+    const auto store_all = [&](PairBatch batch) {
+      if (guiding_stream_) {
+        const auto read = [&](const CaptureImage& image) {
+          return reader_.read_descriptors(image);
+        };
+        add_guided_matches(batch.pairs, capture_, read, options_, *guiding_stream_);
+      }
       for (std::size_t i = 0; i < batch.pairs.size(); ++i)
         store(batch.pairs[i], batch.candidates[i]);
       writer_.save_if_due();
@@ -239,7 +247,10 @@ class DatabaseMatcher {
   Capture capture_;
   std::map<ImageIds, std::uint32_t> inliers_;  // Of every pair that has been tried.
   MatchingSummary summary_;
+  PairStageOptions options_;
+  MemoryPlan plan_;
   PairStage stage_;  // It gets descriptors when they are first needed.
+  std::optional<Stream> guiding_stream_;
   std::size_t planned_ = 0;
 };
 

@@ -54,7 +54,7 @@ class Job {
   void optimize_model() {
     Model model = read_model(in_);
     const ModelFormat format = model_format(in_);
-    refuse_to_replace_rigs(out_, format);
+    check_model_folder(out_, format);
     // Readers would take the binary one, and never see the result.
     if (format == ModelFormat::kText && is_other_file(out_ / "images.bin", in_ / "images.bin")) {
       refuse_to_replace("another format");
@@ -77,14 +77,19 @@ class Job {
       fail("{} has no principal point to free: only COLMAP models do", in_.string());
     }
     const TextFormat format = format_of(text);
-    const std::string result = format == TextFormat::kBal ? format_bal(optimized(read_bal(text)))
-                                                          : format_g2o(optimized(read_g2o(text)));
-    if (is_other_file(out_, in_)) {
-      TextReader old(out_);
-      const TextFormat replaced = format_of(old);
-      if (replaced != format && replaced != TextFormat::kEmpty) refuse_to_replace("another format");
-    }
-    write_file(out_, result);
+    const auto checked = [&](auto problem) {  // After reading, which has more to say of bad input.
+      if (is_other_file(out_, in_)) {
+        TextReader old(out_);
+        const TextFormat replaced = format_of(old);
+        if (replaced != format && replaced != TextFormat::kEmpty) {
+          refuse_to_replace("another format");
+        }
+      }
+      FileBatch().add(out_, "");  // Without a commit, it is undone.
+      return problem;
+    };
+    write_file(out_, format == TextFormat::kBal ? format_bal(optimized(checked(read_bal(text))))
+                                                : format_g2o(optimized(checked(read_g2o(text)))));
   }
 
   static bool is_other_file(const fs::path& path, const fs::path& than) {
