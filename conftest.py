@@ -9,6 +9,11 @@ import pytest
 import tiepoint as tp
 
 
+def pytest_addoption(parser):
+    help_text = "in leaks_test.py, make as many of the slow functions too"
+    parser.addoption("--thousand-calls", action="store_true", help=help_text)
+
+
 @pytest.fixture(scope="session")
 def scene(tmp_path_factory):
     """A folder of rendered photos, and their true model."""
