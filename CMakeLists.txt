@@ -73,7 +73,7 @@ tiepoint_library()
 
 add_subdirectory(cli)
 if(TIEPOINT_BENCHMARKS)
-  add_subdirectory(bench)
+  add_subdirectory(bench EXCLUDE_FROM_ALL)
 endif()
 if(TIEPOINT_PYTHON)
   add_subdirectory(python)
