@@ -9,9 +9,11 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <csetjmp>
 #include <cstdlib>
 #include <memory>
+#include <span>
 
 #include "core/fail.h"
 
@@ -116,6 +118,20 @@ void convert_cmyk_to_rgb(Photo& photo, bool inverted) {
   photo.channels = 3;
 }
 
+/// The rows of one component that libjpeg decodes at a time, in whole blocks.
+struct Strip {
+  std::size_t width = 0;
+  std::vector<JSAMPLE> samples;
+  std::vector<JSAMPROW> rows;
+
+  JSAMPARRAY make_room(const jpeg_component_info& component) {
+    width = std::size_t{component.width_in_blocks} * DCTSIZE;
+    samples.resize(width * component.v_samp_factor * DCTSIZE);
+    for (std::size_t at = 0; at < samples.size(); at += width) rows.push_back(&samples[at]);
+    return rows.data();
+  }
+};
+
 class JpegReader {
  public:
   explicit JpegReader(InputFile& file) : file_(file), source_(file) { codec_.err = &errors_; }
@@ -149,8 +165,7 @@ class JpegReader {
     if (!inks) codec_.out_color_space = channels == 1 ? JCS_GRAYSCALE : JCS_RGB;
     codec_.scale_num = 1;
     codec_.scale_denom = shrink;
-    codec_.progress = &scan_limit_;
-    run([&] { jpeg_start_decompress(&codec_); });
+    start();
 
     Photo photo{static_cast<int>(codec_.output_width),
                 static_cast<int>(codec_.output_height),
@@ -171,7 +186,60 @@ class JpegReader {
     return photo;
   }
 
+  std::optional<GreyAndColors> decode_grey_and_colors() {
+    const PhotoHeader header = read_header();
+    if (!has_plain_luma()) return std::nullopt;
+    codec_.raw_data_out = TRUE;
+    start();
+
+    GreyAndColors result{{header.width, header.height, 1, {}}, {header.width, {}}};
+    std::vector<std::uint8_t>& grey = result.grey.pixels;
+    grey.reserve(static_cast<std::size_t>(header.width) * header.height);
+    std::array<Strip, 3> strips;
+    std::array<JSAMPARRAY, 3> targets{};
+    for (int i = 0; i < codec_.num_components; ++i) {
+      targets[i] = strips[i].make_room(codec_.comp_info[i]);
+      result.colors.planes.push_back(coarse_plane(codec_.comp_info[i]));
+    }
+    while (codec_.output_scanline < codec_.output_height) {
+      const std::size_t rows = strips[0].rows.size();
+      const std::size_t left = codec_.output_height - codec_.output_scanline;
+      run([&] { jpeg_read_raw_data(&codec_, targets.data(), rows); });
+      for (const JSAMPLE* row : std::span(strips[0].rows).first(std::min(rows, left))) {
+        grey.insert(grey.end(), row, row + header.width);
+      }
+      for (int i = 0; i < codec_.num_components; ++i) {
+        result.colors.planes[i].add_rows(strips[i].samples, strips[i].width);
+      }
+    }
+    return result;
+  }
+
  private:
+  void start() {
+    codec_.progress = &scan_limit_;
+    run([&] { jpeg_start_decompress(&codec_); });
+  }
+
+  /// Whether the first component is the grey image, and the others are it halved or quartered.
+  [[nodiscard]] bool has_plain_luma() const {
+    const jpeg_component_info& luma = codec_.comp_info[0];
+    const auto fits = [&](const jpeg_component_info& each) {
+      return std::has_single_bit<unsigned>(each.h_samp_factor * each.v_samp_factor) &&
+             each.h_samp_factor <= luma.h_samp_factor && each.v_samp_factor <= luma.v_samp_factor;
+    };
+    return (codec_.jpeg_color_space == JCS_YCbCr || codec_.jpeg_color_space == JCS_GRAYSCALE) &&
+           std::ranges::all_of(std::span(codec_.comp_info, codec_.num_components), fits);
+  }
+
+  [[nodiscard]] CoarsePlane coarse_plane(const jpeg_component_info& component) const {
+    const int side = color_cell_side(codec_.image_width, codec_.image_height);
+    const int across = codec_.max_h_samp_factor / component.h_samp_factor;
+    const int down = codec_.max_v_samp_factor / component.v_samp_factor;
+    const std::array<int, 2> pixels{max(side, across), max(side, down)};
+    return {{pixels[0] / across, pixels[1] / down}, {1.0F * pixels[0], 1.0F * pixels[1]}};
+  }
+
   template <class Calls>
   void run(const Calls& calls) {
     if (errors_.attempt(calls)) return;
@@ -199,6 +267,12 @@ PhotoHeader read_jpeg_header(InputFile& file) { return JpegReader(file).read_hea
 
 Photo decode_jpeg(InputFile& file, int channels, int shrink) {
   return JpegReader(file).decode(channels, shrink);
+}
+
+std::optional<GreyAndColors> read_jpeg_grey_and_colors(const std::filesystem::path& path) {
+  InputFile file(path);
+  if (codec_for(file).decode != decode_jpeg) return std::nullopt;
+  return JpegReader(file).decode_grey_and_colors();
 }
 
 std::string encode_jpeg(const Photo& photo, int quality, std::string_view exif,

@@ -1,9 +1,12 @@
 // JPEG, through libjpeg-turbo.
 #pragma once
 
+#include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 
+#include "io/coarse_colors.h"
 #include "io/codec.h"
 
 namespace tiepoint {
@@ -13,6 +16,15 @@ inline constexpr std::string_view kExifPrefix{"Exif\0\0", 6};
 
 PhotoHeader read_jpeg_header(InputFile& file);
 Photo decode_jpeg(InputFile& file, int channels, int shrink);
+
+struct GreyAndColors {
+  Photo grey;  ///< As read_grey_image gives it.
+  CoarseColors colors;
+};
+
+/// Both for little more than the grey costs, as most of the work is in the entropy code that they
+/// share. Nothing, unless the photo is a JPEG of the usual kinds. Throws as read_grey_image does.
+std::optional<GreyAndColors> read_jpeg_grey_and_colors(const std::filesystem::path& path);
 
 /// The bytes of a file. `quality` is from 1 to 100, and `exif` is as in PhotoHeader. Colour
 /// has half the resolution, unless it is kept.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "io/jpeg_codec.h"
 #include "io/mirror.h"
 #include "tiepoint/detail/threads.h"
 #include "tiepoint/error.h"
@@ -12,14 +13,6 @@
 
 namespace tiepoint {
 namespace {
-
-/// A keypoint stands for a patch, so a reduced picture gives its colour, and is quicker to decode.
-int shrink_for(const Camera& camera) {
-  constexpr int kLeastSide = 640;
-  int shrink = 1;
-  while (shrink < 8 && max(camera.width, camera.height) / (2 * shrink) >= kLeastSide) shrink *= 2;
-  return shrink;
-}
 
 Color color_at(const Photo& photo, const Camera& camera, const Vec2f& pixel) {
   const auto index = [](double position, int full, int reduced) {
@@ -31,45 +24,67 @@ Color color_at(const Photo& photo, const Camera& camera, const Vec2f& pixel) {
   return {photo.pixels[first], photo.pixels[first + 1], photo.pixels[first + 2]};
 }
 
-/// By image of the capture, then by keypoint.
-using KeypointColors = std::vector<std::vector<Color>>;
+/// The same colours as FeatureStage notes, where it does.
+std::vector<Color> read_colors(const PhotoSet& photos, std::size_t image, const Camera& camera) {
+  const std::vector<Vec2f>& keypoints = photos.capture.images[image].keypoints;
+  const bool is_flipped = photos.mirrored.contains(image);
+  const std::filesystem::path path = photos.path(image);
+  if (const auto jpeg = read_jpeg_grey_and_colors(path)) {
+    // A database's camera may be that of a scaled copy.
+    const float across = static_cast<float>(jpeg->grey.width) / camera.width;
+    const float down = static_cast<float>(jpeg->grey.height) / camera.height;
+    std::vector<Vec2f> pixels = keypoints;
+    for (Vec2f& pixel : pixels) pixel = {pixel[0] * across, pixel[1] * down};
+    return jpeg->colors.at(pixels, is_flipped);
+  }
+  Photo photo = read_color_image(path, color_cell_side(camera.width, camera.height));
+  if (is_flipped) flip(photo);
+  std::vector<Color> colors;
+  colors.reserve(keypoints.size());
+  for (const Vec2f& pixel : keypoints) colors.push_back(color_at(photo, camera, pixel));
+  return colors;
+}
 
-KeypointColors read_keypoint_colors(const PhotoSet& photos, std::span<const Camera> camera_of_image,
-                                    Monitor& monitor) {
-  KeypointColors colors(photos.capture.images.size());
+/// By image of the capture, then by keypoint.
+struct KeypointColors {
+  std::vector<std::span<const Color>> of_image;
+  std::vector<std::vector<Color>> read_here;
+};
+
+KeypointColors gather_colors(const PhotoSet& photos, std::span<const Camera> camera_of_image,
+                             Monitor& monitor) {
+  KeypointColors colors;
+  colors.of_image.assign(photos.keypoint_colors.begin(), photos.keypoint_colors.end());
+  colors.of_image.resize(photos.capture.images.size());
+  colors.read_here.resize(photos.capture.images.size());
   if (photos.folder.empty()) return colors;
-  parallel_for(colors.size(), [&](std::size_t i) {
-    const CaptureImage& image = photos.capture.images[i];
-    if (image.keypoints.empty()) return;
+  parallel_for(colors.of_image.size(), [&](std::size_t i) {
+    if (colors.of_image[i].size() == photos.capture.images[i].keypoints.size()) return;
     const Monitor::Timer timer(monitor, Stage::kColors);
-    const Camera& camera = camera_of_image[i];
     try {
-      Photo photo = read_color_image(photos.path(i), shrink_for(camera));
-      if (photos.mirrored.contains(i)) flip(photo);
-      colors[i].reserve(image.keypoints.size());
-      for (const Vec2f& pixel : image.keypoints)
-        colors[i].push_back(color_at(photo, camera, pixel));
+      colors.read_here[i] = read_colors(photos, i, camera_of_image[i]);
     } catch (const Error& error) {
       monitor.say(std::string("no colours: ") + error.what());
     }
+    colors.of_image[i] = colors.read_here[i];
   });
   return colors;
 }
 
 void paint(Model& model, const Capture& capture, const KeypointColors& colors) {
-  std::vector<const std::vector<Color>*> of_image;
+  std::vector<std::span<const Color>> of_image;
   // A model's images are in the capture's order.
   for (std::size_t i = 0; of_image.size() < model.images.size(); ++i) {
     if (capture.images[i].name == model.images[of_image.size()].name)
-      of_image.push_back(&colors[i]);
+      of_image.push_back(colors.of_image[i]);
   }
   const auto paint_point = [&](std::size_t point) {
     Vec3d sum{};
     double count = 0;
     for (const auto [image, keypoint] : model.track(point)) {
-      if (of_image[image]->empty()) continue;
+      if (of_image[image].empty()) continue;
       for (int channel = 0; channel < 3; ++channel)
-        sum[channel] += (*of_image[image])[keypoint][channel];
+        sum[channel] += of_image[image][keypoint][channel];
       ++count;
     }
     for (int channel = 0; channel < 3 && count > 0; ++channel) {
@@ -93,11 +108,12 @@ std::vector<Model> map_and_paint(
     camera_of_image.push_back(photos.capture.cameras[image.camera].guess);
   }
   const auto report = [&](std::size_t placed) { monitor.set_done(Stage::kMapping, placed); };
-  tbb::parallel_invoke([&] { colors = read_keypoint_colors(photos, camera_of_image, monitor); },
+  tbb::parallel_invoke([&] { colors = gather_colors(photos, camera_of_image, monitor); },
                        [&] {
                          const Monitor::Timer timer(monitor, Stage::kMapping);
                          models = run_mapper(report);
                        });
+  const Monitor::Timer timer(monitor, Stage::kColors);
   for (Model& model : models) paint(model, photos.capture, colors);
   return models;
 }

@@ -11,8 +11,8 @@
 
 namespace tiepoint {
 
-/// Runs the mapper, and gives each point of its models the mean colour of its keypoints. Colours
-/// need no poses, so the photos are read meanwhile. One that cannot be read is named, and has none;
+/// Runs the mapper, and gives each point of its models the mean colour of its keypoints. Photos
+/// whose colours the set lacks are read meanwhile. One that cannot be read is named, and has none;
 /// without a folder, none is read.
 std::vector<Model> map_and_paint(
     const PhotoSet& photos, Monitor& monitor,

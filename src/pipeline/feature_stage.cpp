@@ -9,6 +9,7 @@
 #include "core/fail.h"
 #include "core/random.h"
 #include "features/extraction.h"
+#include "io/jpeg_codec.h"
 #include "io/manifest.h"
 #include "io/mirror.h"
 #include "tiepoint/latch.h"
@@ -107,9 +108,7 @@ DecodedPhoto FeatureStage::decode(std::uint32_t image) {
   if (!photos_.faults[image].empty()) return {image, {}, {}};
   try {
     check_size(photos_.path(image), options_.max_side);
-    PhotoAndAlpha pixels = decode_photo(photos_.path(image), 1);
-    Photo mask = read_mask(image, pixels);
-    DecodedPhoto decoded{image, std::move(pixels.photo), std::move(mask)};
+    DecodedPhoto decoded = read_pixels(image);
     if (photos_.mirrored.contains(image)) {
       flip(decoded.photo);
       flip(decoded.mask);
@@ -136,6 +135,15 @@ std::optional<std::uint64_t> FeatureStage::fingerprint(std::uint32_t image) try 
   return std::nullopt;
 }
 
+DecodedPhoto FeatureStage::read_pixels(std::uint32_t image) {
+  const std::filesystem::path path = photos_.path(image);
+  auto both = photos_.keypoint_colors.empty() ? std::nullopt : read_jpeg_grey_and_colors(path);
+  PhotoAndAlpha pixels = both ? PhotoAndAlpha{std::move(both->grey), {}} : decode_photo(path, 1);
+  Photo mask = read_mask(image, pixels);
+  return {image, std::move(pixels.photo), std::move(mask),
+          both ? std::move(both->colors) : CoarseColors()};
+}
+
 Photo FeatureStage::read_mask(std::uint32_t image, const PhotoAndAlpha& decoded) {
   return masks_.read(masks_.file_of(photos_.folder, photos_.capture.images[image].name),
                      photos_.path(image), decoded);
@@ -146,12 +154,21 @@ Features FeatureStage::describe(const DecodedPhoto& decoded) {
   Features features;
   try {
     if (!decoded.photo.pixels.empty()) features = find_features(decoded);
+    if (!decoded.colors.empty() && features.size() > 0) note_colors(decoded, features);
   } catch (const InputError& error) {
     const std::string path = photos_.path(decoded.image).string();
     photos_.skip(decoded.image, fmt::format("{}: {}", path, error.what()), monitor_);
   }
   monitor_.add_done(Stage::kFeatures, 1);
   return features;
+}
+
+void FeatureStage::note_colors(const DecodedPhoto& decoded, const Features& features) {
+  std::vector<Vec2f> pixels;
+  pixels.reserve(features.size());
+  for (const Keypoint& each : to_host(features.keypoints)) pixels.push_back({each.x, each.y});
+  photos_.keypoint_colors[decoded.image] =
+      decoded.colors.at(pixels, photos_.mirrored.contains(decoded.image));
 }
 
 Features FeatureStage::find_features(const DecodedPhoto& decoded) {

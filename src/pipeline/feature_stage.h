@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 
+#include "io/coarse_colors.h"
 #include "pipeline/line.h"
 #include "pipeline/monitor.h"
 #include "pipeline/photo_set.h"
@@ -30,6 +31,7 @@ struct DecodedPhoto {
   std::uint32_t image = 0;
   Photo photo;  ///< Without pixels if it is skipped.
   Photo mask;
+  CoarseColors colors{};  ///< Of the stored photo; see PhotoSet::keypoint_colors.
 };
 
 /// Two stations of an assembly line. Decoding takes many photos at once. Describing takes one, and
@@ -55,8 +57,10 @@ class FeatureStage {
   [[nodiscard]] const Stream& stream() const { return stream_; }
 
  private:
+  DecodedPhoto read_pixels(std::uint32_t image);
   Photo read_mask(std::uint32_t image, const PhotoAndAlpha& decoded);
   Features find_features(const DecodedPhoto& decoded);
+  void note_colors(const DecodedPhoto& decoded, const Features& features);
 
   PhotoSet& photos_;
   FeatureStageOptions options_;

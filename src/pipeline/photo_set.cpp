@@ -201,6 +201,7 @@ PhotoSet survey_photos(const std::filesystem::path& folder, const std::filesyste
         fmt::format("passed over: the photos in {}, which is the output folder", out.string()));
   }
   set.require_two_photos();
+  set.keypoint_colors.resize(set.capture.images.size());
   return set;
 }
 

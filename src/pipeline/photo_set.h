@@ -21,6 +21,9 @@ struct PhotoSet {
   std::vector<std::string> faults;
   std::vector<int> orientations{};   ///< EXIF's, for each image that was surveyed.
   std::set<std::size_t> mirrored{};  ///< The images whose pixels are flipped as they are decoded.
+  /// Where this has an entry for each image, FeatureStage notes there the colours of the keypoints
+  /// that it finds, if it has them at hand. That spares map_and_paint reading the photo again.
+  std::vector<std::vector<Color>> keypoint_colors{};
 
   [[nodiscard]] std::filesystem::path path(std::size_t image) const {
     return folder / capture.images[image].name;
