@@ -18,8 +18,8 @@ import pytest
 
 import tiepoint as tp
 
-ROUNDS = 4  # Of equal length. A leak shows in each, whereas caches soon stop growing.
-SPARE_ROUNDS = 12  # For those that have not stopped yet.
+ROUNDS = 5  # Of equal length. A leak shows in each, whereas caches soon stop growing.
+MOST_ROUNDS = 20  # For those that have not stopped yet.
 LIBC = ctypes.CDLL(None)
 
 
@@ -62,28 +62,25 @@ def gpu_figures(place):
 
 
 def leaks_of(call, count, place):
-    """The figures that rise in every round, with their least rise for each call."""
-
-    def figures_after_a_round():
-        for _ in range(count // ROUNDS):
+    """The figures that rise in all rounds but one at most, with their rise for each call."""
+    calls, seen = count // ROUNDS, {}
+    for done in range(1, MOST_ROUNDS):
+        for _ in range(calls):
             call()
         gc.collect()
         sys._clear_type_cache()  # It keeps up to 4096 names of attributes.
-        return host_figures() | (gpu_figures(place) if place.on_gpu else {})
-
-    last = figures_after_a_round()
-    least = dict.fromkeys(last, np.inf)
-    for done in range(1, ROUNDS + SPARE_ROUNDS):
-        now = figures_after_a_round()
-        least = {
-            name: min(least[name], (now[name] - last[name]) / (count // ROUNDS)) for name in now
+        for name, value in (host_figures() | (gpu_figures(place) if place.on_gpu else {})).items():
+            seen.setdefault(name, np.zeros(MOST_ROUNDS))[done] = value  # Takes no more memory.
+        if done < ROUNDS:
+            continue
+        rises = {
+            name: np.sort(np.diff(each[1 : done + 1]))[1] / calls for name, each in seen.items()
         }
-        # Nothing is allocated in less than 16 bytes. The two dicts here are in the figures too.
+        # Nothing is allocated in less than 16 bytes.
         leaks = {
-            name: rise for name, rise in least.items() if rise > (8 if "bytes" in name else 0.5)
+            name: rise for name, rise in rises.items() if rise > (8 if "bytes" in name else 0.5)
         }
-        last = now
-        if done >= ROUNDS and not leaks:
+        if not leaks:
             break
     return leaks
 
@@ -132,7 +129,8 @@ class Inputs:
 
     def store(self):
         """One that has spilled."""
-        store = tp.DescriptorStore(metric="l2", gpu_budget=40_000, host_budget=40_000)
+        budget = 3 * tp.DescriptorSet(self.rows(), metric="l2").nbytes
+        store = tp.DescriptorStore(metric="l2", gpu_budget=budget, host_budget=budget)
         while store.usage["disk"] == 0:
             store.add(self.rows())
         return store
@@ -161,6 +159,10 @@ class Inputs:
         shutil.rmtree("out", ignore_errors=True)
         return tp.reconstruct(photos, "out", device=self.device, max_features=300, **options)
 
+    def render(self, folder, capture):
+        size = {"images": 1, "width": 32, "height": 32}
+        return tp.render_scene(folder, capture=capture, device=self.device, **size)
+
     def changed(self, **fields):
         return tp.Model(
             **{name: getattr(self.model, name) for name in self.model.__slots__} | fields
@@ -172,6 +174,23 @@ class Inputs:
     def lacking_a_photo(self):
         absent = tp.PosedImage("absent.jpg", 0, np.eye(3, 4), np.empty((0, 2), np.float32))
         return self.changed(images=[*self.model.images, absent])
+
+
+class OneWorker:
+    """A cluster that cuts so many bytes off each shard."""
+
+    def __init__(self, device, cut=0):
+        self.device, self.cut, self.waiting = device, cut, []
+
+    def submit(self, number, shard):
+        self.waiting.append((number, shard[: len(shard) - self.cut]))
+
+    def collect(self):
+        number, shard = self.waiting.pop()
+        return number, tp.run_shard(shard, device=self.device)
+
+    def cancel(self):
+        self.waiting.clear()
 
 
 def stop(*_):
@@ -294,6 +313,14 @@ ON_A_DEVICE = {
         lambda x: x.reconstruct(x.photos.parent / "blank"),
         lambda x: x.reconstruct(x.photos.parent / "blank", progress=stop),
     ),
+    "run_shard": (
+        lambda x: x.reconstruct(x.photos, cluster=OneWorker(x.device)),
+        lambda x: x.reconstruct(x.photos, cluster=OneWorker(x.device, cut=3)),
+    ),
+    "render_scene": (
+        lambda x: [x.render(name, name) for name in ("courtyard", "grid")],
+        lambda x: x.render(x.photos / "0000.jpg", "grid"),
+    ),
 }
 
 ON_THE_HOST = {
@@ -328,10 +355,6 @@ ON_THE_HOST = {
     "export_model": (
         lambda x: [tp.export_model(x.model, x.photos, f, f) for f in ("3dgs", "nerfstudio")],
         lambda x: tp.export_model(x.lacking_a_photo(), x.photos, "3dgs", "3dgs"),
-    ),
-    "render_scene": (
-        lambda x: tp.render_scene("rendered", images=1, width=32, height=32),
-        lambda x: tp.render_scene(x.photos / "0000.jpg", images=1, width=32, height=32),
     ),
     "Graph Graph.add_variables Graph.clear": (
         lambda x: x.bundle()[0].clear(),
@@ -399,10 +422,11 @@ ON_THE_HOST = {
 }
 
 CASES = ON_ARRAYS | ON_A_DEVICE | ON_THE_HOST
-SLOW = r"reconstruct|render_scene|undistort|export_model|adjust_model|Model.write"
-# Making one of these runs no code of the extension.
+SLOW = r"reconstruct|run_shard|render_scene|undistort|export_model|adjust_model|Model.write"
+# Data and a protocol, which run no code of the extension.
 PLAIN = """Camera Estimate Factors Features Georeference Guide Iteration Kept LinearModel Matches
-    Model Neighbours PosedImage Progress Summary Variables"""
+    Model Neighbours PosedImage Progress Summary Variables
+    Cluster Cluster.submit Cluster.collect Cluster.cancel"""
 
 
 @pytest.fixture(scope="module")
@@ -467,14 +491,14 @@ def test_calls_leak_nothing(names, fails, place, shoot, tmp_path, monkeypatch, p
 
     monkeypatch.chdir(tmp_path)
     inputs, (good, *mistakes) = Inputs(shoot, place), CASES[names]
-    count = 12 if re.match(SLOW, names) and not pytestconfig.option.thousand_calls else 1000
+    count = 10 if re.match(SLOW, names) and not pytestconfig.option.thousand_calls else 1000
     assert leaks_of(make_mistakes if fails else lambda: good(inputs), count, place) == {}
 
 
 @pytest.mark.usefixtures("shoot")
 def test_planted_leaks_are_found(place):
     def found(call):
-        return set(leaks_of(call, 8, place))
+        return set(leaks_of(call, 5, place))
 
     kept, boxes, over = [], place.put(np.ones((200, 4))), threading.Event()
     assert "malloc bytes" in leaks_of(lambda: LIBC.malloc(1), 1000, place)
