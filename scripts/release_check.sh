@@ -134,7 +134,9 @@ check_architectures() {
   build_preset architectures tiepoint
 }
 
-all=(wheel source cpu-only baseline cuda12 architectures sanitize races)
+check_leaks() { ./dev python -m pytest python/tests/leaks_test.py --thousand-calls; }
+
+all=(wheel source leaks cpu-only baseline cuda12 architectures sanitize races)
 steps=("${@:-${all[@]}}")
 for step in "${steps[@]}"; do
   [[ " ${all[*]} " == *" $step "* ]] || { echo "The steps are: ${all[*]}" >&2 && exit 2; }
