@@ -1,6 +1,6 @@
-"""One stage of pycolmap, as a process that reconstruct.py can time: STAGE PHOTOS WORK_FOLDER.
+"""One stage of pycolmap, as a process that reconstruct.py can time: STAGE PHOTOS FOLDER THREADS.
 
-All photos share one camera; every other option is pycolmap's default.
+0 threads is one for each core. All photos share one camera; the rest is pycolmap's default.
 """
 
 import sys
@@ -9,16 +9,24 @@ from pathlib import Path
 import pycolmap
 
 
-def main(stage: str, photos: Path, work: Path) -> None:
+def main(stage: str, photos: Path, work: Path, threads: int) -> None:
     database = work / "database.db"
+    limit = {"num_threads": threads or -1}
     if stage == "match":
-        pycolmap.extract_features(database, photos, camera_mode=pycolmap.CameraMode.SINGLE)
-        pycolmap.match_exhaustive(database)
+        single = pycolmap.CameraMode.SINGLE
+        extraction = pycolmap.FeatureExtractionOptions(limit)
+        pycolmap.extract_features(
+            database, photos, camera_mode=single, extraction_options=extraction
+        )
+        pycolmap.match_exhaustive(database, pycolmap.FeatureMatchingOptions(limit))
         return
-    (work / stage).mkdir()
-    mapping = pycolmap.global_mapping if stage == "global" else pycolmap.incremental_mapping
-    mapping(database, photos, work / stage)
+    out = work / stage
+    out.mkdir()
+    if stage == "global":
+        pycolmap.global_mapping(database, photos, out, pycolmap.GlobalPipelineOptions(limit))
+    else:
+        options = pycolmap.IncrementalPipelineOptions(limit)
+        pycolmap.incremental_mapping(database, photos, out, options)
 
 
-if __name__ == "__main__":
-    main(sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3]))
+main(sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3]), int(sys.argv[4]))
