@@ -154,7 +154,6 @@ Features FeatureStage::describe(const DecodedPhoto& decoded) {
   Features features;
   try {
     if (!decoded.photo.pixels.empty()) features = find_features(decoded);
-    if (!decoded.colors.empty() && features.size() > 0) note_colors(decoded, features);
   } catch (const InputError& error) {
     const std::string path = photos_.path(decoded.image).string();
     photos_.skip(decoded.image, fmt::format("{}: {}", path, error.what()), monitor_);
@@ -163,10 +162,11 @@ Features FeatureStage::describe(const DecodedPhoto& decoded) {
   return features;
 }
 
-void FeatureStage::note_colors(const DecodedPhoto& decoded, const Features& features) {
+void FeatureStage::note_colors(const DecodedPhoto& decoded, std::span<const Keypoint> keypoints) {
+  if (decoded.colors.empty()) return;
   std::vector<Vec2f> pixels;
-  pixels.reserve(features.size());
-  for (const Keypoint& each : to_host(features.keypoints)) pixels.push_back({each.x, each.y});
+  pixels.reserve(keypoints.size());
+  for (const Keypoint& each : keypoints) pixels.push_back({each.x, each.y});
   photos_.keypoint_colors[decoded.image] =
       decoded.colors.at(pixels, photos_.mirrored.contains(decoded.image));
 }

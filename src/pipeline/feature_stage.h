@@ -54,13 +54,16 @@ class FeatureStage {
   /// On stream(), in pixels of the stored photo. For one thread at a time.
   Features describe(const DecodedPhoto& decoded);
 
+  /// Fills the image's PhotoSet::keypoint_colors, if decoding gave colours. Keypoints are on the
+  /// host. Threads may call it at once, for different images.
+  void note_colors(const DecodedPhoto& decoded, std::span<const Keypoint> keypoints);
+
   [[nodiscard]] const Stream& stream() const { return stream_; }
 
  private:
   DecodedPhoto read_pixels(std::uint32_t image);
   Photo read_mask(std::uint32_t image, const PhotoAndAlpha& decoded);
   Features find_features(const DecodedPhoto& decoded);
-  void note_colors(const DecodedPhoto& decoded, const Features& features);
 
   PhotoSet& photos_;
   FeatureStageOptions options_;

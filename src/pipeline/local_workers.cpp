@@ -78,13 +78,14 @@ LocalWorkers::Arrival LocalWorkers::fetch(std::uint32_t image) {
 
 void LocalWorkers::keep_features(Arrival& arrival) {
   const std::uint32_t image = arrival.decoded.image;
-  arrival.decoded = {image, {}, {}};
   if (const Features& found = *arrival.features; found.keypoints.stream().is_cuda()) {
     Features on_host{downloaded(found.keypoints, download_stream_),
                      downloaded(found.descriptors, download_stream_)};
     download_stream_.synchronize();
     arrival.features = std::make_shared<Features>(std::move(on_host));
   }
+  feature_stage_.note_colors(std::exchange(arrival.decoded, {image, {}, {}}),
+                             arrival.features->keypoints);
   findings_.add_features(image, *arrival.features, arrival.is_reused);
   if (!arrival.is_reused && photos_.faults[image].empty()) {
     saved_.save_features(image, arrival.features);
