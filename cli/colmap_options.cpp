@@ -5,11 +5,9 @@
 #include <algorithm>
 #include <cctype>
 #include <charconv>
-#include <fstream>
 #include <numeric>
 
 #include "console.h"
-#include "tiepoint/error.h"
 
 namespace tiepoint::cli {
 namespace {
@@ -84,19 +82,9 @@ void parse_value(std::string_view text, float& value) {
 
 void parse_value(std::string_view text, std::vector<double>& values) {
   values.clear();
-  for (const std::string& part : split(text, ",; ")) {
+  for (const std::string& part : split(text, ",; \t\r\n")) {
     parse_number(part, values.emplace_back(), "expected numbers with commas between them");
   }
-}
-
-std::vector<std::string> read_lines(const std::filesystem::path& path) {
-  std::ifstream file(path, std::ios::binary);
-  std::string text;
-  std::getline(file, text, '\0');
-  if (!file.eof()) throw FileError(fmt::format("cannot read {} as UTF-8 text", path.string()));
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-  if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
-  return split(text, "\r\n");
 }
 
 std::string_view nearest_name(std::string_view name, std::span<const std::string_view> names) {
@@ -113,9 +101,9 @@ void Options::add_action(std::string_view names, std::string help,
 }
 
 void Options::add_list(std::string_view names, std::optional<std::vector<std::string>>& target,
-                       std::string_view help) {
-  add_action(names, std::string(help), [&target](std::string_view path) {
-    target = path.empty() ? std::nullopt : std::optional(read_lines(path));
+                       std::string_view help, ListOf kind) {
+  add_action(names, std::string(help), [&target, kind](std::string_view path) {
+    target = path.empty() ? std::nullopt : std::optional(read_list(path, kind));
   });
 }
 
@@ -184,13 +172,17 @@ void Options::apply(Option& option, std::string_view name, std::string_view valu
 /// One file serves all commands, so what this one does not know is another's.
 void Options::read_project(const std::filesystem::path& path) {
   std::string group;
-  for (const std::string_view line : read_lines(path)) {
+  for (const std::string_view line : read_list(path, ListOf::kValues)) {
     if (line.starts_with('[')) group = fmt::format("{}.", line.substr(1, line.find(']') - 1));
     const std::size_t equals = line.find('=');
     if (equals == std::string_view::npos) continue;
     const std::string name = fmt::format("{}{}", group, trimmed(line.substr(0, equals)));
     const auto found = find(name, false);
-    if (!found.empty()) apply(*found.front(), name, trimmed(line.substr(equals + 1)));
+    try {
+      if (!found.empty()) apply(*found.front(), name, trimmed(line.substr(equals + 1)));
+    } catch (const UsageError& error) {
+      throw UsageError(fmt::format("{}: {}", path.string(), error.what()));
+    }
   }
 }
 

@@ -15,6 +15,8 @@
 #include <utility>
 #include <vector>
 
+#include "tiepoint/lists.h"
+
 namespace tiepoint::cli {
 
 struct UsageError : std::runtime_error {
@@ -33,9 +35,6 @@ template <class T>
 void parse_value(std::string_view text, std::optional<T>& value) {
   parse_value(text, value.emplace());
 }
-
-/// The lines of a text file, without a byte-order mark, blanks at their ends or empty ones.
-std::vector<std::string> read_lines(const std::filesystem::path& path);
 
 /// The one that the fewest edits turn `name` into.
 std::string_view nearest_name(std::string_view name, std::span<const std::string_view> names);
@@ -58,9 +57,9 @@ class Options {
   }
   void add_action(std::string_view names, std::string help,
                   std::function<void(std::string_view)> action);
-  /// The file of one name on each line.
+  /// A file of one entry on each line.
   void add_list(std::string_view names, std::optional<std::vector<std::string>>& target,
-                std::string_view help);
+                std::string_view help, ListOf kind = ListOf::kImages);
   void require(std::string_view name, std::filesystem::path& target, std::string_view help);
 
   /// An option of which only some values, in any case, can be honoured.

@@ -184,10 +184,7 @@ void matches_importer(Options& options) {
   options.require("match_list_path", list, "A file with two images' names on each line");
   options.allow_only("match_type", {"pairs"});
   options.ignore("ImagePairsMatching.", "block_size");
-  run_matcher(options, pairs, [&] {
-    pairs.lines = read_lines(list);
-    std::erase_if(pairs.lines, [](const std::string& line) { return line.starts_with('#'); });
-  });
+  run_matcher(options, pairs, [&] { pairs.lines = read_list(list, ListOf::kPairs); });
 }
 
 }  // namespace tiepoint::cli

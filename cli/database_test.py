@@ -310,6 +310,18 @@ def test_what_cannot_be_used_is_refused_by_name(ours, command, damage, message):
     assert not Path("out").exists()
 
 
+def test_deleted_keypoints_are_found_again_unless_matches_rest_on_them(ours, shoot):
+    for path in ("features.db", "matches.db"):
+        sql(path, "DELETE FROM keypoints WHERE image_id = 2")
+    assert "1 new photos" in extract(ours, path="features.db")
+    counts = "SELECT k.rows, d.rows FROM keypoints k JOIN descriptors d USING (image_id)"
+    assert sql("features.db", counts + " WHERE image_id = 2") == [(200, 200)]
+    before = dump("matches.db")
+    message = extract(ours, path="matches.db", status=1)
+    assert f"matches.db: {shoot.names[1]} has matches but no keypoints" in message
+    assert dump("matches.db") == before
+
+
 def test_other_files_are_not_taken_for_databases(ours, shoot):
     photo = Path("images", shoot.names[0])
     before = photo.read_bytes()

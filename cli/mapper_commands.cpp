@@ -69,7 +69,7 @@ class MapperCommand {
                 "Unless given: where the photos constrain it, but not in SIMPLE_PINHOLE, PINHOLE "
                 "and SIMPLE_RADIAL, or if the focal length is fixed");
     options.add_list(named("constant_camera_list_path"), fixed_cameras_,
-                     "A file that lists the ids of cameras that are not refined");
+                     "A file that lists the ids of cameras that are not refined", ListOf::kValues);
     options.add(named("min_num_matches"), mapping_.min_matches, "For a pair to count");
     options.add(named("ignore_watermarks"), ignores_watermarks_, "Drop pairs marked as such");
     if (task.starts_anew) {

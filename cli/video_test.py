@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import signal
+import socket
 import subprocess
 from pathlib import Path
 
@@ -141,12 +142,39 @@ def test_one_mask_serves_all_frames(clip, tmp_path, out):
     assert 230 < min(lowest) <= max(lowest) <= 250
 
 
-@pytest.mark.parametrize("name", ["-version", "concat:a|b %03d $HOME é.MOV"])
+@pytest.mark.parametrize("name", ["-version", "-", "pipe:0", "concat:a|b %03d $HOME é.MOV"])
 def test_a_name_is_only_a_name(clip, tmp_path, out, name):
     shutil.copy(clip, tmp_path / name)
     run = reconstruct("--", name, out, cwd=tmp_path)
     assert run.returncode == 0, run.stderr
     assert numbers_in(out) == [0, 1, 2, 3]
+
+
+def test_neither_a_name_nor_a_playlist_is_followed(clip, tmp_path, out):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        url = f"http://127.0.0.1:{server.getsockname()[1]}/clip.mp4"
+        (tmp_path / url).parent.mkdir(parents=True)
+        shutil.copy(clip, tmp_path / url)
+        assert reconstruct(url, out, cwd=tmp_path, timeout=60).returncode == 0
+        shutil.copy(clip, tmp_path / "clip.mp4")
+        for target in (url, "clip.mp4", clip):
+            for name, text in {
+                "list.m3u8": f"#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\n{target}\n",
+                "list.mp4": f"ffconcat version 1.0\nfile '{target}'\n",
+            }.items():
+                (tmp_path / name).write_text(text)
+                run = reconstruct(name, out, cwd=tmp_path, timeout=60)
+                assert f"cannot read {name} as a video" in run.stderr
+        server.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            server.accept()
+
+
+def test_messages_name_the_video_and_not_the_folder_of_its_frames(clip, tmp_path, out):
+    cv2.imwrite(tmp_path / "small.png", np.ones((30, 40), np.uint8))
+    run = reconstruct(clip, out, "--masks", tmp_path / "small.png")
+    assert f"frame 000000.jpg of {clip}: its mask" in run.stderr.splitlines()[-1]
+    assert str(out) not in run.stderr
 
 
 def test_what_is_not_a_whole_video_is_refused(clip, tmp_path, out):

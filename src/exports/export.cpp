@@ -179,7 +179,7 @@ void export_model(const Model& model, const fs::path& photos, const fs::path& ou
     pinhole = undistort_model(plain, options.framing);
     jobs = arrange_images(model, plain, photos, pinhole);
   });
-  FileBatch batch(FileBatch::Links::kReplace);
+  FileBatch batch(out);
   add_images(batch, jobs, photos, out, is_for_splats ? 0 : halvings_for_nerfstudio(pinhole),
              options);
   if (is_for_splats) {

@@ -65,10 +65,6 @@ void check_targets(std::span<const ImageJob> jobs, const fs::path& photos, const
         fail<FileError>("{} holds the photos, which would be lost: write to another folder",
                         folder.string());
       }
-      if (std::ranges::mismatch(root, target).in1 != root.end()) {
-        fail<FileError>("cannot write {}: a link leads out of {}; remove it",
-                        (folder / job.target).string(), folder.string());
-      }
     }
   }
 }

@@ -33,7 +33,7 @@ std::string_view added_extension(const std::filesystem::path& photo);
 
 /// Adds each image to `out`/images, as JPEG or PNG and without tags, and at half the size
 /// to images_2, at a quarter to images_4 and so on for `halvings`. Before any work, it throws a
-/// FileError if one would replace a photo, or pass through a link to another folder.
+/// FileError if one would replace a photo.
 void add_images(FileBatch& batch, std::span<const ImageJob> jobs,
                 const std::filesystem::path& photos, const std::filesystem::path& out, int halvings,
                 const UndistortOptions& options);

@@ -50,6 +50,9 @@ void add_stereo(FileBatch& batch, std::span<const ImageJob> jobs, const fs::path
   std::string patch_match, fusion;
   std::set<fs::path> subfolders{""};
   for (const ImageJob& job : jobs) {
+    if (job.target.find_first_of("\r\n") != std::string::npos) {  // It would read as two names.
+      fail("the image name '{}' holds a line break; rename the image", job.source);
+    }
     patch_match += fmt::format("{}\n__auto__, {}\n", job.target, sources);
     fusion += job.target + '\n';
     subfolders.insert(fs::path(job.target).parent_path());
@@ -78,7 +81,7 @@ Model undistort(const Model& model, const fs::path& photos, const fs::path& out,
     pinhole = undistort_model(plain, options.framing);
     jobs = list_jobs(model, plain, pinhole, photos, options.image_names);
   });
-  FileBatch batch(FileBatch::Links::kReplace);
+  FileBatch batch(out);
   add_images(batch, jobs, photos, out, 0, options);
   with_threads(options.threads, [&] { add_model(batch, pinhole, out / "sparse"); });
   add_stereo(batch, jobs, out / "stereo", options.patch_match_sources);

@@ -3,15 +3,13 @@
 #include <cstdlib>
 
 #include "core/fail.h"
+#include "core/limits.h"
 #include "tiepoint/detail/threads.h"
 #include "tiepoint/interrupt.h"
 #include "tiepoint/scalar.h"
 
 namespace tiepoint {
 namespace {
-
-constexpr std::int64_t kMostPixels = std::int64_t{1} << 27;
-constexpr int kMostSide = 1 << 20;  ///< Floats still tell eighths of a pixel apart there.
 
 /// Enough for one image's large steps to fill the gaps between another's small ones.
 constexpr std::size_t kImagesAtOnce = 4;
@@ -93,12 +91,12 @@ void check_image(GreyView image) {
     fail("features need at least one pixel, but the image ({} x {}) has none", image.width,
          image.height);
   }
-  if (std::int64_t{image.width} * image.height > kMostPixels ||
-      max(image.width, image.height) > kMostSide) {
+  if (std::int64_t{image.width} * image.height > kMaxFeaturePixels ||
+      max(image.width, image.height) > kMaxImageSide) {
     fail(
         "features are found in up to {} megapixels and {} pixels a side, but the image is {} x {}: "
         "scale it down or cut it up",
-        kMostPixels / 1'000'000, kMostSide, image.width, image.height);
+        kMaxFeaturePixels / 1'000'000, kMaxImageSide, image.width, image.height);
   }
   check_stride("image", image);
 }

@@ -2,7 +2,6 @@
 
 #include <fmt/ranges.h>
 
-#include <cctype>
 #include <string>
 
 #include "core/fail.h"
@@ -29,7 +28,9 @@ Vec3d bearing(const Camera& camera, const Vec2d& pixel) {
 
 CameraModel parse_camera_model(std::string_view name) {
   std::string upper(name);
-  for (char& c : upper) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
+  for (char& c : upper) {
+    if (c >= 'a' && c <= 'z') c -= 'a' - 'A';  // std::toupper leaves a Turkish i as it is.
+  }
   if (const auto model = find_camera_model(upper)) return *model;
   refuse_model(name);
 }

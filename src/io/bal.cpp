@@ -3,6 +3,8 @@
 #include <iterator>
 #include <limits>
 
+#include "core/limits.h"
+
 namespace tiepoint {
 namespace {
 
@@ -28,14 +30,21 @@ std::uint32_t take_below(TextReader& text, std::string_view what, std::size_t en
   return static_cast<std::uint32_t>(value);
 }
 
+std::size_t take_count(TextReader& text, std::string_view what, std::size_t most) {
+  const std::int64_t count = text.take_integer(what);
+  if (count < 0 || std::cmp_greater(count, most)) {
+    text.refuse(fmt::format("{} is {}: expected 0 to the limit of {}", what, count, most));
+  }
+  return count;
+}
+
 }  // namespace
 
 BalProblem read_bal(TextReader& text) {
-  constexpr std::size_t kMost = std::numeric_limits<std::uint32_t>::max();
   text.find_field();
-  const std::size_t cameras = take_below(text, "the count of cameras", kMost);
-  const std::size_t points = take_below(text, "the count of points", kMost);
-  const std::size_t sightings = take_below(text, "the count of observations", kMost);
+  const std::size_t cameras = take_count(text, "the count of cameras", kMaxImages);
+  const std::size_t points = take_count(text, "the count of points", kMaxBalEntries);
+  const std::size_t sightings = take_count(text, "the count of observations", kMaxBalEntries);
   text.end_line();
   if (2 * (9 * cameras + 3 * points + 4 * sightings) > text.bytes_left()) {
     text.refuse(fmt::format(
@@ -45,23 +54,30 @@ BalProblem read_bal(TextReader& text) {
   }
 
   BalProblem problem;
-  problem.sightings.resize(sightings);
-  for (auto& [camera, point, pixel] : problem.sightings) {
+  // Memory is touched only as far as the file bears its counts out.
+  problem.sightings.reserve(sightings);
+  problem.points.reserve(points);
+  while (problem.sightings.size() < sightings) {
+    auto& [camera, point, pixel] = problem.sightings.emplace_back();
     text.find_field();
     camera = take_below(text, "an observation's camera", cameras);
     point = take_below(text, "an observation's point", points);
     pixel = text.take_numbers<2>("an observation");
+    if (max(abs(pixel[0]), abs(pixel[1])) > std::numeric_limits<float>::max()) {
+      text.refuse("an observation is too large for single precision");
+    }
     pixel[1] = -pixel[1];
     text.end_line();
   }
   for (std::size_t i = 0; i < cameras; ++i) {
     const auto v = take_spread<9>(text, "a camera");
+    if (!std::isfinite(squared_norm(v.block<6, 1>(0, 0))))
+      text.refuse("a camera's pose is too large");
     problem.cam_from_world.push_back(
         flipped({Rotation::exp(v.block<3, 1>(0, 0)), v.block<3, 1>(3, 0)}));
     problem.cameras.push_back({CameraModel::kRadial, 0, 0, {v[6], 0, 0, v[7], v[8]}});
   }
-  problem.points.resize(points);
-  for (Vec3d& point : problem.points) point = take_spread<3>(text, "a point");
+  while (problem.points.size() < points) problem.points.push_back(take_spread<3>(text, "a point"));
   if (text.find_field()) text.refuse("more follows the last point; check the counts at the top");
   return problem;
 }

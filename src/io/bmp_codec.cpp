@@ -31,6 +31,9 @@ struct Layout {
   [[nodiscard]] std::size_t least_bytes() const {
     return has_runs ? 0 : stride() * (height - 1) + row_bytes();
   }
+  [[nodiscard]] std::size_t most_bytes() const {
+    return has_runs ? 4 * (std::size_t{2} + width) * height + (1U << 16U) : least_bytes();
+  }
 };
 
 Layout read_layout(InputFile& file) {
@@ -58,6 +61,7 @@ Layout read_layout(InputFile& file) {
                 has_runs,
                 number(10, 4)};
   if (layout.start + layout.least_bytes() > file.size()) refuse_photo(file, kCutOff);
+  if (has_runs) check_photo_packing(file, width, layout.height, 64);  // 255 pixels in two bytes.
   if (has_fields) {
     const int count = packing == kAlphaFields || header_bytes >= 56 ? 4 : 3;
     for (int i = 0; i < count; ++i) layout.fields[i] = number(54 + 4 * i, 4);
@@ -152,7 +156,7 @@ PhotoHeader read_bmp_header(InputFile& file) {
 
 Photo decode_bmp(InputFile& file, int /*channels*/, int /*shrink*/) {
   const Layout layout = read_layout(file);
-  std::string rows = file.part(layout.start, file.size());
+  std::string rows = file.part(layout.start, layout.most_bytes());
   if (rows.size() < layout.least_bytes()) refuse_photo(file, kCutOff);
   if (layout.has_runs) rows = expand_runs(file, layout, rows);
   const std::size_t stride = layout.has_runs ? layout.width : layout.stride();

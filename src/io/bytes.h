@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "core/fail.h"
+#include "core/limits.h"
 #include "io/file.h"
 
 namespace tiepoint {
@@ -32,6 +33,12 @@ inline std::uint64_t unsigned_at(std::string_view bytes, std::size_t at, int cou
   return value;
 }
 
+/// How many of some things a file may hold.
+struct Limit {
+  std::size_t most = ~std::size_t{0};
+  std::string_view things{};
+};
+
 /// Reads a file that is a count and so many records, through a window that stays in the cache.
 /// Errors name the file and the record.
 class RecordReader {
@@ -40,8 +47,8 @@ class RecordReader {
 
   /// Calls `read_record()` for each record, which has at least `least_bytes`.
   template <class ReadRecord>
-  void read_all(std::size_t least_bytes, const ReadRecord& read_record) {
-    const std::size_t count = take_count(least_bytes);
+  void read_all(std::size_t least_bytes, Limit limit, const ReadRecord& read_record) {
+    const std::size_t count = take_count(least_bytes, limit);
     for (record_ = 1; record_ <= count; ++record_) read_record();
     record_ = 0;
     if (bytes_left() > 0) refuse("{} bytes follow the last record", bytes_left());
@@ -58,19 +65,24 @@ class RecordReader {
   }
 
   /// A 64-bit count of items that follow, which the rest of the file must be able to hold.
-  std::size_t take_count(std::size_t item_bytes) {
+  std::size_t take_count(std::size_t item_bytes, Limit limit) {
     const auto count = take<std::uint64_t>();
     if (count > bytes_left() / item_bytes) {
       refuse("it announces {} entries where {} bytes are left; the file is cut off or corrupt",
              count, bytes_left());
     }
+    if (count > limit.most)
+      refuse("{} {} are over the limit of {}", count, limit.things, limit.most);
     return count;
   }
 
   /// Up to the next NUL, which is dropped.
-  std::string take_text() {
+  std::string take_name() {
     std::string text;
-    while (const char next = take<char>()) text += next;
+    while (const char next = take<char>()) {
+      if (text.size() == kMaxNameBytes) refuse("a name is over the limit of {} bytes", text.size());
+      text += next;
+    }
     return text;
   }
 

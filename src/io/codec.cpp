@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <functional>
+#include <limits>
 #include <numeric>
 #include <utility>
 
@@ -165,6 +166,18 @@ void check_photo_size(const InputFile& file, std::int64_t width, std::int64_t he
                                    width, height, kMaxPhotoPixels / 1'000'000));
   }
   if (pixels > static_cast<double>(file.size()) * pixels_per_byte) refuse_photo(file, kCutOff);
+}
+
+void check_photo_packing(const InputFile& file, std::int64_t width, std::int64_t height, int bits) {
+  check_photo_size(file, width, height, std::numeric_limits<double>::infinity());
+  constexpr double kHarmlessBits = 1U << 29U;  // Decoders hold at least 32 for a pixel.
+  const auto pixels = static_cast<double>(width * height);
+  if (pixels * std::max(bits, 32) > kHarmlessBits &&
+      pixels * bits > static_cast<double>(file.size()) * kDeflateBitsPerByte) {
+    refuse_photo(file, fmt::format("{} bytes are too few for {} x {} pixels; if it is a mask, or "
+                                   "nearly blank, save it as PNG",
+                                   file.size(), width, height));
+  }
 }
 
 std::vector<std::uint8_t> narrow_to_bytes(std::span<const std::uint16_t> samples, int channels,

@@ -58,6 +58,13 @@ PhotoAndAlpha decode_photo(const std::filesystem::path& path, int channels, int 
 void check_photo_size(const InputFile& file, std::int64_t width, std::int64_t height,
                       double pixels_per_byte);
 
+/// For a format that can pack any number of pixels into a few bytes: refuses a large photo that is
+/// packed more tightly than deflate packs pixels of `bits`, as no photo of a scene is.
+void check_photo_packing(const InputFile& file, std::int64_t width, std::int64_t height, int bits);
+
+/// The most that deflate can pack.
+inline constexpr double kDeflateBitsPerByte = 8 * 1032;
+
 /// What a decoder says when its file ends early.
 inline constexpr const char* kCutOff = "the file is cut off; copy it again";
 

@@ -43,6 +43,9 @@ class DatabaseReader {
   /// Throws if a rig has several sensors, whose bond a model would lose.
   void refuse_rigs() const;
 
+  /// Throws if any of these images, which are about to get features, has matches of earlier ones.
+  void refuse_stale_matches(const Capture& featureless) const;
+
   /// Gives the model the ids that its rigs and frames have here.
   void read_frame_ids(Model& model) const;
 
@@ -81,6 +84,7 @@ class DatabaseWriter {
   void add_camera(CaptureCamera& camera);
   void add_image(CaptureImage& image, std::uint32_t camera_id);
 
+  /// Descriptors that have outlived the image's keypoints are replaced.
   void add_features(const CaptureImage& image, std::span<const Keypoint> keypoints,
                     std::span<const std::uint8_t> descriptors);
   /// `candidates` are its matches before verification.

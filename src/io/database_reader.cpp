@@ -1,11 +1,12 @@
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <string>
 #include <utility>
 
 #include "core/fail.h"
+#include "core/limits.h"
 #include "io/database.h"
+#include "io/image_name.h"
 #include "io/model_check.h"
 #include "tiepoint/lens.h"
 
@@ -45,11 +46,10 @@ std::optional<ImageIds> find_pair(const Capture& capture, std::int64_t key) {
 
 CaptureCamera camera_of(const Sqlite::Rows& row) {
   const CameraModel model = camera_model_of_id(row.integer(1));
-  const auto is_side = [](std::int64_t side) {
-    return side > 0 && side <= std::numeric_limits<int>::max();
-  };
+  const auto is_side = [](std::int64_t side) { return side > 0 && side <= kMaxImageSide; };
   if (!is_side(row.integer(2)) || !is_side(row.integer(3))) {
-    fail("its size is {} x {}", row.integer(2), row.integer(3));
+    fail("its size is {} x {}: expected sides from 1 to the limit of {}", row.integer(2),
+         row.integer(3), kMaxImageSide);
   }
   if (row.bytes(4).size() != parameter_count(model) * sizeof(double)) {
     fail("{} has {} parameters of 8 bytes, but there are {} bytes", name_of(model),
@@ -58,13 +58,33 @@ CaptureCamera camera_of(const Sqlite::Rows& row) {
   Camera camera{model, static_cast<int>(row.integer(2)), static_cast<int>(row.integer(3))};
   std::ranges::copy(array_of<double>(row.bytes(4)), camera.parameters.begin());
   camera.id = static_cast<std::uint32_t>(row.integer(0));
-  if (camera.focal_length() <= 0) fail("its focal length is {}", camera.focal_length());
+  if (const auto fault = fault_of_camera(camera)) fail("{}", *fault);
+  const double focal = min(camera.parameters[0], camera.parameters[focal_count(model) - 1]);
+  if (focal <= 0) fail("its focal length is {}", focal);
   return {camera, row.integer(5) != 0};
+}
+
+/// Throws unless the table has few enough rows, with ids that are distinct and below `end`.
+void check_ids(const Sqlite& file, std::string_view thing, std::int64_t end) {
+  auto count = file.query(fmt::format("SELECT COUNT(*) FROM (SELECT 1 FROM {}s LIMIT ?)", thing),
+                          kMaxImages + 1);
+  if (count.next() && std::cmp_greater(count.integer(0), kMaxImages)) {
+    fail("{} is over the limit of {} {}s", file.name(), kMaxImages, thing);
+  }
+  auto ids = file.query(fmt::format("SELECT {0}_id FROM {0}s ORDER BY {0}_id", thing));
+  for (std::int64_t last = -1; ids.next(); last = ids.integer(0)) {
+    if (ids.integer(0) <= last || ids.integer(0) >= end) {
+      fail("{}: {} {}: expected an id of its own, from 0 to {}", file.name(), thing, ids.integer(0),
+           end - 1);
+    }
+  }
 }
 
 }  // namespace
 
 Capture DatabaseReader::read_images() const {
+  check_ids(file_, "camera", kNoId);
+  check_ids(file_, "image", kPairKeyBase);
   Capture capture;
   std::map<std::int64_t, std::uint32_t> camera_by_id;
   auto cameras = file_.query(
@@ -77,13 +97,14 @@ Capture DatabaseReader::read_images() const {
     } catch (const InputError& error) {
       fail("{}: camera {}: {}", file_.name(), cameras.integer(0), error.what());
     }
-    check_camera(capture.cameras.back().guess,
-                 fmt::format("{}: camera {}", file_.name(), cameras.integer(0)));
   }
   auto images = file_.query("SELECT image_id, name, camera_id FROM images ORDER BY image_id");
   while (images.next()) {
     CaptureImage& image = capture.images.emplace_back();
     image.id = static_cast<std::uint32_t>(images.integer(0));
+    if (const auto fault = fault_of_name(images.bytes(1))) {
+      fail("{}: image {}: {}", file_.name(), image.id, *fault);
+    }
     image.name = images.bytes(1);
     const auto camera = camera_by_id.find(images.integer(2));
     if (camera == camera_by_id.end()) {
@@ -98,9 +119,10 @@ Capture DatabaseReader::read_images() const {
 void DatabaseReader::read_locations(Capture& capture) const {
   const auto locate = [&](std::int64_t id, const Vec3d& position, bool is_geodetic) {
     const auto image = find_image(capture, id);
-    if (!image || !std::isfinite(position[0] + position[1])) return;
-    capture.images[*image].location = {
-        {position[0], position[1], std::isfinite(position[2]) ? position[2] : 0}, is_geodetic};
+    const auto is_known = [&](int axis) { return abs(position[axis]) < 1e15; };  // NaN is none.
+    if (!image || !is_known(0) || !is_known(1)) return;
+    capture.images[*image].location = {{position[0], position[1], is_known(2) ? position[2] : 0},
+                                       is_geodetic};
   };
   if (file_.has_column("images", "prior_tx")) {
     auto rows = file_.query(
@@ -129,6 +151,24 @@ void DatabaseReader::refuse_rigs() const {
   }
 }
 
+void DatabaseReader::refuse_stale_matches(const Capture& featureless) const {
+  if (featureless.images.empty()) return;
+  auto pairs = file_.query(
+      "SELECT pair_id FROM matches WHERE rows > 0 UNION ALL "
+      "SELECT pair_id FROM two_view_geometries WHERE rows > 0");
+  while (pairs.next()) {
+    for (const std::int64_t id :
+         {pairs.integer(0) / kPairKeyBase, pairs.integer(0) % kPairKeyBase}) {
+      const auto image = find_image(featureless, id);
+      if (!image) continue;
+      fail(
+          "{}: {} has matches but no keypoints, and new ones would not fit them: delete its rows "
+          "in matches and two_view_geometries too, or start a new database",
+          file_.name(), featureless.images[*image].name);
+    }
+  }
+}
+
 void DatabaseReader::read_frame_ids(Model& model) const {
   if (!file_.has_column("frame_data", "frame_id")) return;
   for (const PosedImage& image : model.images) {
@@ -149,6 +189,11 @@ bool DatabaseReader::has_keypoints(const CaptureImage& image) const {
 }
 
 void DatabaseReader::read_keypoints(CaptureImage& image) const {
+  auto count = file_.query("SELECT rows FROM keypoints WHERE image_id = ?", image.id);
+  if (count.next() && std::cmp_greater(count.integer(0), kMaxFeatures)) {
+    fail("{}: the {} keypoints of {} are over the limit of {}", file_.name(), count.integer(0),
+         image.name, kMaxFeatures);
+  }
   auto row = file_.query("SELECT rows, cols, data FROM keypoints WHERE image_id = ?", image.id);
   if (!row.next() || row.integer(0) == 0) return;
   const std::int64_t columns = row.integer(1);
@@ -172,6 +217,7 @@ void DatabaseReader::read_keypoints(CaptureImage& image) const {
 
 std::vector<std::uint8_t> DatabaseReader::read_descriptors(const CaptureImage& image) const {
   if (image.keypoints.empty()) return {};
+  file_.allow_value_of(kSiftBytes * image.keypoints.size());
   auto row = file_.query(file_.has_column("descriptors", "type")
                              ? "SELECT rows, cols, data, type FROM descriptors WHERE image_id = ?"
                              : "SELECT rows, cols, data, 0 FROM descriptors WHERE image_id = ?",
@@ -211,7 +257,12 @@ std::vector<KeypointMatch> DatabaseReader::matches_of(const Sqlite::Rows& row,
                                                       const ImageIds& images) const {
   const CaptureImage& first = capture.images[images[0]];
   const CaptureImage& second = capture.images[images[1]];
-  if (row.integer(0) != 0 && (row.integer(1) != 2 || !is_whole(row, sizeof(std::uint32_t)))) {
+  if (row.integer(0) == 0) return {};
+  if (std::cmp_greater(row.integer(0), kMaxFeatures)) {
+    fail("{}: the {} matches of {} and {} are over the limit of {}", file_.name(), row.integer(0),
+         first.name, second.name, kMaxFeatures);
+  }
+  if (row.integer(1) != 2 || !is_whole(row, sizeof(std::uint32_t))) {
     fail("{}: the matches of {} and {} are {} x {} in {} bytes: expected 2 columns of uint32",
          file_.name(), first.name, second.name, row.integer(0), row.integer(1),
          row.bytes(2).size());

@@ -2,6 +2,8 @@
 #include <cmath>
 #include <limits>
 
+#include "core/fail.h"
+#include "core/limits.h"
 #include "io/database.h"
 
 namespace tiepoint {
@@ -146,6 +148,10 @@ void DatabaseWriter::add_location(const CaptureImage& image, std::uint32_t camer
 
 void DatabaseWriter::add_features(const CaptureImage& image, std::span<const Keypoint> keypoints,
                                   std::span<const std::uint8_t> descriptors) {
+  if (keypoints.size() > kMaxFeatures) {
+    fail("the {} features of {} are over the limit of {}; ask for fewer", keypoints.size(),
+         image.name, kMaxFeatures);
+  }
   begin();
   std::vector<std::array<float, 6>> frames;
   frames.reserve(keypoints.size());
@@ -156,10 +162,11 @@ void DatabaseWriter::add_features(const CaptureImage& image, std::span<const Key
   }
   file_.insert("INSERT INTO keypoints (image_id, rows, cols, data) VALUES (?, ?, 6, ?)", image.id,
                frames.size(), frames);
-  file_.insert(has_descriptor_types_ ? "INSERT INTO descriptors (image_id, rows, cols, data, type) "
-                                       "VALUES (?, ?, 128, ?, 0)"
-                                     : "INSERT INTO descriptors (image_id, rows, cols, data) "
-                                       "VALUES (?, ?, 128, ?)",
+  file_.insert(has_descriptor_types_
+                   ? "REPLACE INTO descriptors (image_id, rows, cols, data, type) "
+                     "VALUES (?, ?, 128, ?, 0)"
+                   : "REPLACE INTO descriptors (image_id, rows, cols, data) "
+                     "VALUES (?, ?, 128, ?)",
                image.id, frames.size(), descriptors);
 }
 

@@ -35,6 +35,10 @@ class InputFile {
 
 std::string read_file(const std::filesystem::path& path);
 
+/// All that is written to a pipe. One that nobody has open for writing is refused at once, and one
+/// of more than kMaxPipeBytes with an InputError.
+std::string read_pipe(const std::filesystem::path& path);
+
 /// Creates or replaces a file in one step, and creates the folders above it. See FileBatch.
 void write_file(const std::filesystem::path& path, const std::string& bytes);
 

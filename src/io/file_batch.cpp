@@ -24,6 +24,16 @@ void check(std::error_code error, const fs::path& path) {
   if (error) fail<FileError>("cannot write {}: {}", path.string(), error.message());
 }
 
+void require_inside(const fs::path& root, const fs::path& folder) {
+  std::error_code error;
+  const fs::path way = fs::relative(fs::absolute(folder, error), fs::absolute(root, error), error);
+  check(error, folder);
+  if (way.empty() || *way.begin() == "..") {
+    fail<FileError>("cannot write to {}: a link leads out of {}; remove it", folder.string(),
+                    root.string());
+  }
+}
+
 /// A new file. Errors call it by the name that it is to have.
 class Draft {
  public:
@@ -76,6 +86,7 @@ FileBatch::~FileBatch() {
 }
 
 void FileBatch::add_folder(const fs::path& folder) {
+  if (!root_.empty()) require_inside(root_, folder);
   const std::scoped_lock lock(mutex_);
   std::error_code error;
   fs::path above;
@@ -98,7 +109,7 @@ void FileBatch::add(const fs::path& path, const std::function<void(const Append&
                     Bond bond) {
   std::error_code error, absent;
   fs::path target = fs::absolute(path, error);
-  if (!error && links_ == Links::kFollow) target = fs::weakly_canonical(target, error);
+  if (!error && root_.empty()) target = fs::weakly_canonical(target, error);
   const fs::file_status old = fs::symlink_status(target, absent);
   if (!path.has_filename() || fs::is_directory(old)) {
     error = std::make_error_code(std::errc::is_a_directory);

@@ -6,6 +6,7 @@
 #include <functional>
 #include <mutex>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace tiepoint {
@@ -15,9 +16,6 @@ namespace tiepoint {
 /// a FileError.
 class FileBatch {
  public:
-  /// What becomes of a symbolic link that stands in a file's place.
-  enum class Links : std::uint8_t { kFollow, kReplace };
-
   /// Joined files make sense only together, so they are never seen old beside new. The old ones
   /// all go aside before any file is replaced, and the new ones come last. The first by name goes
   /// first and comes last: while it is missing, the old set is whole but for its names.
@@ -28,7 +26,11 @@ class FileBatch {
     return path.string() + ".before-write";
   }
 
-  explicit FileBatch(Links links = Links::kFollow) : links_(links) {}
+  /// Follows symbolic links.
+  FileBatch() = default;
+  /// Writes nothing outside `root`, whatever a path says: a link in a file's place is replaced, and
+  /// a folder that leads out is refused.
+  explicit FileBatch(std::filesystem::path root) : root_(std::move(root)) {}
   FileBatch(const FileBatch&) = delete;
   FileBatch& operator=(const FileBatch&) = delete;
 
@@ -56,7 +58,7 @@ class FileBatch {
 
   void replace_all();
 
-  Links links_;
+  std::filesystem::path root_;  // Or empty.
   std::mutex mutex_;
   std::vector<Entry> entries_;
   std::vector<std::filesystem::path> made_;  // Each after the folder that holds it.

@@ -11,7 +11,8 @@
 namespace tiepoint {
 
 FileLock::FileLock(std::filesystem::path path)
-    : path_(std::move(path)), descriptor_(open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666)) {
+    : path_(std::move(path)),
+      descriptor_(open(path_.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666)) {
   if (descriptor_ < 0) {
     throw std::filesystem::filesystem_error("open", path_, {errno, std::generic_category()});
   }

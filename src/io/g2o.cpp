@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <iterator>
 
+#include "core/limits.h"
+
 namespace tiepoint {
 namespace {
 
@@ -46,6 +48,7 @@ class G2oReader {
 
  private:
   void read_record() {
+    text_.count_record(kMaxG2oRecords, "vertices and edges");
     const std::string_view line = text_.rest_of_line();
     const std::string_view tag = text_.take_word("a record");
     if (tag == kPlanarVertex || tag == kSpatialVertex) {
@@ -62,7 +65,10 @@ class G2oReader {
       text_.end_line();
     } else if (tag == "FIX") {
       fixed_.push_back(take_id());
-      while (text_.has_field()) fixed_.push_back(take_id());
+      while (text_.has_field()) {
+        if (fixed_.size() >= kMaxG2oRecords) text_.refuse("more vertices are fixed than can exist");
+        fixed_.push_back(take_id());
+      }
     } else {
       text_.refuse(fmt::format("the record {} is not supported: only {}, {}, {}, {} and FIX are",
                                TextReader::quoted(tag), kPlanarVertex, kPlanarEdge, kSpatialVertex,

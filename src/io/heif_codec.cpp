@@ -3,7 +3,6 @@
 #include <libheif/heif.h>
 
 #include <algorithm>
-#include <limits>
 #include <memory>
 
 #include "io/bytes.h"
@@ -62,8 +61,7 @@ class HeifReader {
     heif_image_handle* handle = nullptr;
     check(heif_.primary_image(context_.get(), &handle));
     handle_.reset(handle);
-    check_photo_size(file, heif_.width(handle), heif_.height(handle),
-                     std::numeric_limits<double>::infinity());
+    check_photo_packing(file, heif_.width(handle), heif_.height(handle), 8);
   }
 
   [[nodiscard]] PhotoHeader header() const {

@@ -1,12 +1,13 @@
 #include "io/manifest.h"
 
 #include <algorithm>
-#include <sstream>
+#include <charconv>
 #include <vector>
 
 #include "core/fail.h"
 #include "core/random.h"
 #include "io/file.h"
+#include "io/text_reader.h"
 #include "tiepoint/detail/integer.h"
 #include "tiepoint/detail/threads.h"
 
@@ -40,14 +41,21 @@ Manifest make_manifest(const fs::path& folder) {
 Manifest read_manifest(const fs::path& path) {
   Manifest manifest;
   if (!fs::exists(path)) return manifest;
-  std::istringstream lines(read_file(path));
-  std::uint64_t hash = 0;
-  std::string name;
-  while (std::getline(lines >> std::hex >> hash >> std::ws, name)) {
-    const fs::path below(name);
-    if (below.is_relative() && std::ranges::count(below, fs::path("..")) == 0) {
-      manifest[name] = hash;
+  TextReader text(path);
+  try {
+    while (text.find_line()) {
+      const std::string_view line = text.take_line();
+      std::uint64_t hash = 0;
+      const auto [stop, error] = std::from_chars(line.data(), line.data() + line.size(), hash, 16);
+      const std::string_view rest = line.substr(stop - line.data());
+      if (error != std::errc() || rest.size() < 2 || rest[0] != ' ') continue;
+      const fs::path below(rest.substr(1));
+      if (below.is_relative() && std::ranges::count(below, fs::path("..")) == 0) {
+        manifest[below.string()] = hash;
+      }
     }
+  } catch (const InputError&) {
+    return {};
   }
   return manifest;
 }

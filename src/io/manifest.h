@@ -20,7 +20,8 @@ std::uint64_t hash_file(const std::filesystem::path& path);
 /// Of all files below `folder`.
 Manifest make_manifest(const std::filesystem::path& folder);
 
-/// Empty if the file is absent. Lines that make no sense, or lead out of the folder, are dropped.
+/// Empty if the file is absent, or is not text. Lines that make no sense, or lead out of the
+/// folder, are dropped.
 Manifest read_manifest(const std::filesystem::path& path);
 void write_manifest(const Manifest& manifest, const std::filesystem::path& path);
 

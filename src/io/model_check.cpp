@@ -4,6 +4,8 @@
 #include <cmath>
 
 #include "core/fail.h"
+#include "core/limits.h"
+#include "io/image_name.h"
 
 namespace tiepoint {
 namespace {
@@ -13,27 +15,41 @@ bool all_finite(const Numbers& numbers) {
   return std::ranges::all_of(numbers, [](auto number) { return std::isfinite(number); });
 }
 
-void check_images(const Model& model, std::string_view context) {
-  for (const PosedImage& image : model.images) {
-    const auto& [rotation, translation] = image.cam_from_world;
-    if (image.name.empty() || image.name.find('\0') != std::string::npos) {
-      fail("{}: an image's name is empty or holds a NUL", context);
-    }
-    if (image.camera >= model.cameras.size()) {
-      fail("{}: {} has camera {} of {}", context, image.name, image.camera, model.cameras.size());
-    }
-    const bool unit = abs(square(rotation.w) + squared_norm(rotation.v) - 1) < 1e-3;
-    if (!unit || !all_finite(translation.entries)) {
-      fail("{}: the pose of {} needs a unit quaternion and a finite translation", context,
-           image.name);
-    }
-    int faults = 0;  // Counted, so that the loop is vectorised.
-    for (const Vec2f& at : image.keypoints)
-      faults += int{!std::isfinite(at[0])} + int{!std::isfinite(at[1])};
-    if (faults > 0) {
-      fail("{}: a keypoint of {} is not finite", context, image.name);
-    }
+}  // namespace
+
+std::optional<std::string> fault_of_camera(const Camera& camera) {
+  if (static_cast<int>(camera.model) >= kCameraModels) {
+    return fmt::format("the camera model {} is unknown", static_cast<int>(camera.model));
   }
+  if (camera.width <= 0 || camera.height <= 0 || !all_finite(camera.parameters)) {
+    return "a camera needs a positive size and finite parameters";
+  }
+  if (const int side = max(camera.width, camera.height); side > kMaxImageSide) {
+    return fmt::format("a side of {} pixels is over the limit of {}", side, kMaxImageSide);
+  }
+  return std::nullopt;
+}
+
+void check_camera(const Camera& camera, std::string_view context) {
+  if (const auto fault = fault_of_camera(camera)) fail("{}: {}", context, *fault);
+}
+
+std::optional<std::string> fault_of_image(const PosedImage& image) {
+  if (auto fault = fault_of_name(image.name)) return fault;
+  const auto& [rotation, translation] = image.cam_from_world;
+  const bool unit = abs(square(rotation.w) + squared_norm(rotation.v) - 1) < 1e-3;
+  if (!unit || !all_finite(translation.entries)) {
+    return fmt::format("the pose of {} needs a unit quaternion and a finite translation",
+                       image.name);
+  }
+  if (image.keypoints.size() > kMaxFeatures) {
+    return fmt::format("the keypoints of {} are over the limit of {}", image.name, kMaxFeatures);
+  }
+  int faults = 0;  // Counted, so that the loop is vectorised.
+  for (const Vec2f& at : image.keypoints)
+    faults += int{!std::isfinite(at[0])} + int{!std::isfinite(at[1])};
+  if (faults > 0) return fmt::format("a keypoint of {} is not finite", image.name);
+  return std::nullopt;
 }
 
 void check_points(const Model& model, std::string_view context) {
@@ -51,37 +67,40 @@ void check_points(const Model& model, std::string_view context) {
   std::vector<std::vector<bool>> taken;
   taken.reserve(model.images.size());
   for (const PosedImage& image : model.images) taken.emplace_back(image.keypoints.size());
+  const auto id_of = [&](std::size_t point) {
+    return model.point_ids.size() == count ? model.point_ids[point] : point;
+  };
   for (std::size_t point = 0; point < count; ++point) {
     if (!all_finite(model.points[point].entries))
-      fail("{}: point {} is not finite", context, point);
+      fail("{}: point {} is not finite", context, id_of(point));
     for (const auto [image, keypoint] : model.track(point)) {
       const bool exists = image < taken.size() && keypoint < taken[image].size();
       if (!exists || taken[image][keypoint]) {
-        fail("{}: point {} is seen at keypoint {} of image {}, which {}", context, point, keypoint,
-             image, exists ? "is in a track already" : "does not exist");
+        fail("{}: point {} is seen at keypoint {} of image {}, which {}", context, id_of(point),
+             keypoint, image < taken.size() ? model.images[image].name : std::to_string(image),
+             exists ? "is in a track already" : "does not exist");
       }
       taken[image][keypoint] = true;
     }
   }
 }
 
-}  // namespace
-
-void check_camera(const Camera& camera, std::string_view context) {
-  if (static_cast<int>(camera.model) >= kCameraModels) {
-    fail("{}: the camera model {} is unknown", context, static_cast<int>(camera.model));
-  }
-  if (camera.width <= 0 || camera.height <= 0 || !all_finite(camera.parameters)) {
-    fail("{}: a camera needs a positive size and finite parameters", context);
-  }
-}
-
 void check_model(const Model& model, std::string_view context) {
+  if (max(model.cameras.size(), model.images.size()) > kMaxImages) {
+    fail("{}: it is over the limit of {} images or cameras", context, kMaxImages);
+  }
   for (std::size_t i = 0; i < model.cameras.size(); ++i) {
     const Camera& camera = model.cameras[i];
-    check_camera(camera, fmt::format("{}, camera {}", context, camera.id == kNoId ? i : camera.id));
+    if (const auto fault = fault_of_camera(camera)) {
+      fail("{}, camera {}: {}", context, camera.id == kNoId ? i : camera.id, *fault);
+    }
   }
-  check_images(model, context);
+  for (const PosedImage& image : model.images) {
+    if (const auto fault = fault_of_image(image)) fail("{}: {}", context, *fault);
+    if (image.camera >= model.cameras.size()) {
+      fail("{}: {} has camera {} of {}", context, image.name, image.camera, model.cameras.size());
+    }
+  }
   check_points(model, context);
 }
 

@@ -38,6 +38,14 @@ T take(Source& file, std::string_view what) {
   return file.template take<T>(what);
 }
 
+/// All ones stands for none.
+template <class T, class Source>
+T take_id(Source& file, std::string_view what) {
+  const T id = take<T>(file, what);
+  if (id == ~T{0}) file.refuse(fmt::format("{} is {}, which stands for none", what, id));
+  return id;
+}
+
 template <class Source>
 Vec3d take_vector(Source& file, std::string_view what) {
   return {take<double>(file, what), take<double>(file, what), take<double>(file, what)};
@@ -75,7 +83,7 @@ IndexOfId index_by_id(const std::vector<Thing>& things) {
 
 template <class Source>
 Camera take_camera(Source& file) {
-  Camera camera{.id = take<Id>(file, "the camera's id")};
+  Camera camera{.id = take_id<Id>(file, "the camera's id")};
   try {
     camera.model = file.take_model();
   } catch (const InputError& error) {
@@ -85,31 +93,34 @@ Camera take_camera(Source& file) {
   }
   for (int* side : {&camera.width, &camera.height}) {
     const auto pixels = take<std::uint64_t>(file, "the image's size");
-    if (pixels > std::numeric_limits<int>::max()) {
-      file.refuse(fmt::format("a side of {} pixels", pixels));
+    if (pixels > kMaxImageSide) {
+      file.refuse(
+          fmt::format("a side of {} pixels is over the limit of {}", pixels, kMaxImageSide));
     }
     *side = static_cast<int>(pixels);
   }
   for (int i = 0; i < parameter_count(camera.model); ++i) {
     camera.parameters[i] = take<double>(file, "the camera");
   }
+  if (const auto fault = fault_of_camera(camera)) file.refuse(*fault);
   return camera;
 }
 
 template <class Source>
 void take_images(Source& file, const IndexOfId& cameras, std::vector<PosedImage>& images) {
   std::vector<Vec2d> exact;
-  file.read_records(73, [&] {
+  file.read_records(73, kImageLimit, [&] {
     PosedImage& image = images.emplace_back();
-    image.id = take<Id>(file, "the image's id");
+    image.id = take_id<Id>(file, "the image's id");
     image.cam_from_world = take_pose(file);
     const Id camera = take<Id>(file, "the camera's id");
     if (!cameras.contains(camera)) file.refuse(fmt::format("the model has no camera {}", camera));
     image.camera = cameras.at(camera);
     image.name = file.take_name();
+    if (const auto fault = fault_of_image(image)) file.refuse(*fault);
     if (!file.find_keypoints()) return;
     exact.clear();
-    file.read_list(24, [&] {
+    file.read_list(24, {kMaxFeatures, "keypoints"}, [&] {
       exact.push_back({take<double>(file, "a keypoint"), take<double>(file, "a keypoint")});
       file.skip_point_id();  // The tracks give it again.
     });
@@ -119,6 +130,7 @@ void take_images(Source& file, const IndexOfId& cameras, std::vector<PosedImage>
       image.keypoints[i] = exact[i].cast<float>();
       is_rounded |= image.keypoints[i][0] != exact[i][0] || image.keypoints[i][1] != exact[i][1];
     }
+    if (const auto fault = fault_of_image(image)) file.refuse(*fault);
     if (is_rounded) image.exact_keypoints = exact;
   });
 }
@@ -127,18 +139,24 @@ void take_images(Source& file, const IndexOfId& cameras, std::vector<PosedImage>
 template <class Source>
 void take_points(Source& file, Model& model) {
   // Pages that are never touched cost nothing.
-  const std::size_t likely = file.bytes_left() / 64;
+  const std::size_t bytes = min(file.bytes_left(), std::size_t{1} << 30U);
+  const std::size_t likely = bytes / 64;
   model.point_ids.reserve(likely);
   model.points.reserve(likely);
   model.track_starts.reserve(likely);
-  model.observations.reserve(file.bytes_left() / sizeof(Observation));
+  model.observations.reserve(bytes / sizeof(Observation));
   const auto take_channel = [&] { return take<std::uint8_t>(file, "the colour"); };
-  file.read_records(51, [&] {
-    model.point_ids.push_back(take<std::uint64_t>(file, "the point's id"));
+  file.read_records(51, {}, [&] {
+    const auto id = take_id<std::uint64_t>(file, "the point's id");
+    // Sorting would show it too, but a file that ends in zeros is best refused where they start.
+    if (!model.point_ids.empty() && id == model.point_ids.back()) {
+      file.refuse(fmt::format("two records have the id {}", id));
+    }
+    model.point_ids.push_back(id);
     model.points.push_back(take_vector(file, "the point"));
     model.colors.push_back({take_channel(), take_channel(), take_channel()});
     model.errors.push_back(static_cast<float>(file.take_error()));
-    file.read_list(sizeof(Observation), [&] {
+    file.read_list(sizeof(Observation), {kMaxFeatures, "observations"}, [&] {
       model.observations.push_back({take<Id>(file, "the track"), take<Id>(file, "the track")});
     });
     model.track_starts.push_back(model.observations.size());
@@ -177,8 +195,8 @@ void index_tracks(Model& model, const IndexOfId& images, const fs::path& path) {
 template <class Source, class RefuseRig>
 std::map<Id, Id> take_rigs(Source& file, const RefuseRig& refuse_rig) {
   std::map<Id, Id> rig_ids;
-  file.read_records(8, [&] {
-    const Id id = take<Id>(file, "the rig's id");
+  file.read_records(8, {kMaxImages, "rigs"}, [&] {
+    const Id id = take_id<Id>(file, "the rig's id");
     const Id sensors = take<Id>(file, "the rig");
     if (sensors == 0) return;
     if (sensors > 1) refuse_rig(fmt::format("a rig of {} sensors", sensors));
@@ -199,8 +217,8 @@ bool is_same_pose(const Pose& a, const Pose& b) {
 /// the images have the last word. But text may have been edited by hand, in either file.
 template <class Source>
 void take_frames(Source& file, const IndexOfId& images, Model& model) {
-  file.read_records(68, [&] {
-    const Id id = take<Id>(file, "the frame's id");
+  file.read_records(68, {kMaxImages, "frames"}, [&] {
+    const Id id = take_id<Id>(file, "the frame's id");
     take<Id>(file, "the rig's id");
     const Pose pose = take_pose(file);
     if (take<Id>(file, "the frame") != 1 || !file.take_is_camera()) {
@@ -268,7 +286,7 @@ ModelFormat model_format(const fs::path& folder) {
 std::vector<Camera> read_cameras(const fs::path& folder, ModelFormat format) {
   std::vector<Camera> cameras;
   with_source(folder, "cameras", format, [&](auto& file) {
-    file.read_records(24, [&] { cameras.push_back(take_camera(file)); });
+    file.read_records(24, {kMaxImages, "cameras"}, [&] { cameras.push_back(take_camera(file)); });
   });
   sort_by_id(cameras, model_file(folder, "cameras", format));
   return cameras;
@@ -303,7 +321,7 @@ Model read_model(const fs::path& folder) {
   });
   const IndexOfId images = index_by_id(model.images);
   index_tracks(model, images, points);
-  check_model(model, "cannot read the model in " + folder.string());
+  check_points(model, "cannot read " + points.string());
   if (is_there(model_file(folder, "frames", format))) {
     with_source(folder, "frames", format, [&](auto& file) { take_frames(file, images, model); });
   }

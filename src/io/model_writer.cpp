@@ -4,9 +4,11 @@
 #include <numeric>
 
 #include "io/bytes.h"
+#include "io/image_name.h"
 #include "io/model_check.h"
 #include "io/model_files.h"
 #include "io/model_ids.h"
+#include "io/text_reader.h"
 #include "tiepoint/detail/integer.h"
 #include "tiepoint/detail/threads.h"
 
@@ -83,9 +85,8 @@ struct TextSink : Sink {
     put(id);
   }
   void put_name(const std::string& name) {
-    constexpr std::string_view kBlanks = " \t\r";
-    if (name.find('\n') != std::string::npos || name.find_first_not_of(kBlanks) != 0 ||
-        name.find_last_not_of(kBlanks) != name.size() - 1) {
+    if (name.find_first_of("\r\n") != std::string::npos ||
+        name_before_comment(trimmed(name)) != name || !reads_as_name(name)) {
       fail("a text model cannot hold the name '{}': rename the image, or write binary", name);
     }
     put_word(name);

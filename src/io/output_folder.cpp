@@ -90,6 +90,9 @@ OutputFolder::OutputFolder(fs::path out, std::vector<std::string> other_files)
     for (fs::path above = out_; !above.empty() && !is_taken(above); above = above.parent_path()) {
       made_.push_back(above);
     }
+    if (fs::is_symlink(work_)) {  // What it leads to would be emptied.
+      fail<FileError>("{} is a link; remove it", work_.string());
+    }
     fs::create_directories(work_);
     if (!lock_.emplace(work_ / "lock").held()) {
       fail<FileError>("another run is writing to {}; wait for it, or choose another output folder",
@@ -191,7 +194,7 @@ void OutputFolder::release() noexcept {
   }
   lock_.reset();
   std::error_code not_empty;
-  fs::remove(work_, not_empty);
+  if (!fs::is_symlink(work_, not_empty)) fs::remove(work_, not_empty);
   for (const fs::path& folder : std::exchange(made_, {})) fs::remove(folder, not_empty);
 }
 

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "core/fail.h"
+#include "core/limits.h"
 #include "io/codec.h"
 #include "io/manifest.h"
 
@@ -69,6 +70,18 @@ bool is_output(const std::string& folder, const Manifest& beside) {
   return entry != beside.end() && entry->first.starts_with(folder + '/');
 }
 
+[[noreturn]] void refuse_count(const fs::path& folder) {
+  fail("{} brings the photos over the limit of {}", folder.string(), kMaxImages);
+}
+
+/// Keeps no name, so that a refusal costs no memory.
+void check_count(const fs::path& folder) {
+  std::size_t count = 0;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+    if (kind_by_name(entry.path()) && ++count > kMaxImages) refuse_count(folder);
+  }
+}
+
 void collect(const fs::path& folder, const std::string& prefix, std::set<fs::path>& visited,
              std::vector<std::string>& names, std::vector<std::string>* twins) {
   std::set<fs::path> paths;  // In order, so that a folder with two names always gets the same one.
@@ -77,6 +90,7 @@ void collect(const fs::path& folder, const std::string& prefix, std::set<fs::pat
     const fs::path& path = entry.path();
     if (is_clutter(path)) continue;
     paths.insert(path);
+    if (paths.size() == kMaxImages / 64) check_count(folder);
     if (const auto kind = kind_by_name(path)) {
       Kind& first = first_kinds.try_emplace(path.stem(), *kind).first->second;
       first = std::min(first, *kind);
@@ -88,6 +102,7 @@ void collect(const fs::path& folder, const std::string& prefix, std::set<fs::pat
     std::error_code ignored;
     if (!fs::is_directory(path, ignored)) {
       if (is_photo(path, first_kinds)) {
+        if (names.size() == kMaxImages) refuse_count(folder);
         names.push_back(name);
       } else if (twins != nullptr && kind_by_name(path) == Kind::kOther) {
         twins->push_back(name);

@@ -1,14 +1,14 @@
 #include "io/png_codec.h"
 
 #include <png.h>
+#include <zlib.h>
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <charconv>
 #include <csetjmp>
+#include <cstring>
 #include <new>
-#include <sstream>
 
 #include "core/fail.h"
 #include "io/bytes.h"
@@ -31,22 +31,36 @@ std::string exif_at_end(InputFile& file) {
   return {};
 }
 
-/// EXIF as programs stored it before PNG had a chunk for it: after a line with its name and one
-/// with its length, in lines of hexadecimal digits.
-std::string exif_in_text(std::span<const png_text> texts) {
-  for (const png_text& text : texts) {
-    if (text.key != "Raw profile type exif"sv && text.key != "Raw profile type APP1"sv) continue;
-    std::istringstream words(text.text);
-    std::string name, length, bytes;
-    words >> name >> length;
-    for (std::array<char, 2> digits{}; words >> digits[0] >> digits[1];) {
-      std::uint8_t byte = 0;
-      std::from_chars(digits.data(), digits.data() + 2, byte, 16);
-      bytes += static_cast<char>(byte);
-    }
-    return bytes.starts_with(kExifPrefix) ? bytes.substr(kExifPrefix.size()) : bytes;
+/// EXIF as programs stored it before PNG had a chunk for it: in a text, which may be packed, after
+/// a line with its name and one with its length, in lines of hexadecimal digits.
+std::string exif_in_text(const png_unknown_chunk& chunk) {
+  std::string_view text(reinterpret_cast<const char*>(chunk.data), chunk.size);
+  if (!text.starts_with("Raw profile type exif\0"sv) &&
+      !text.starts_with("Raw profile type APP1\0"sv)) {
+    return {};
   }
-  return {};
+  text.remove_prefix(text.find('\0') + 1);
+  std::string unpacked;
+  if (chunk.name[0] == 'z' && !text.empty()) {
+    uLongf size = 0x40000;  // EXIF has less than 64 KiB.
+    unpacked.resize(size);
+    uncompress(reinterpret_cast<Bytef*>(unpacked.data()), &size,
+               reinterpret_cast<const Bytef*>(text.data() + 1), text.size() - 1);
+    text = std::string_view(unpacked).substr(0, size);
+  }
+  const auto drop_to = [&](std::size_t at) { text.remove_prefix(std::min(at, text.size())); };
+  constexpr std::string_view kSpace = " \t\r\n";
+  for (int word = 0; word < 2; ++word) {
+    drop_to(text.find_first_of(kSpace, text.find_first_not_of(kSpace)));
+  }
+  std::string bytes;
+  for (drop_to(text.find_first_not_of(kSpace)); text.size() >= 2;
+       drop_to(text.find_first_not_of(kSpace, 2))) {
+    std::uint8_t byte = 0;
+    std::from_chars(text.data(), text.data() + 2, byte, 16);
+    bytes += static_cast<char>(byte);
+  }
+  return bytes.starts_with(kExifPrefix) ? bytes.substr(kExifPrefix.size()) : bytes;
 }
 
 class PngReader {
@@ -64,19 +78,23 @@ class PngReader {
     if (info_ == nullptr) throw std::bad_alloc();
     run([&] {
       png_set_read_fn(png_, &file_, on_read);
+      // libpng would unpack every text and profile, to gigabytes if the file says so.
+      png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_ALWAYS,
+                                  reinterpret_cast<png_const_bytep>("tEXt\0zTXt"), 2);
+      png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_NEVER,
+                                  reinterpret_cast<png_const_bytep>("iTXt\0iCCP"), 2);
       png_read_info(png_, info_);
     });
     PhotoHeader header{static_cast<int>(png_get_image_width(png_, info_)),
                        static_cast<int>(png_get_image_height(png_, info_)), ""};
-    constexpr double kBitsPerByte = 8 * 1032;  // The most that deflate can pack.
     const int pixel_bits = png_get_bit_depth(png_, info_) * png_get_channels(png_, info_);
-    check_photo_size(file_, header.width, header.height, kBitsPerByte / pixel_bits);
+    check_photo_size(file_, header.width, header.height, kDeflateBitsPerByte / pixel_bits);
     png_uint_32 size = 0;
     png_bytep exif = nullptr;
     if (png_get_eXIf_1(png_, info_, &size, &exif) != 0) header.exif.assign(exif, exif + size);
-    png_textp texts = nullptr;
-    const std::size_t count = png_get_text(png_, info_, &texts, nullptr);
-    if (header.exif.empty()) header.exif = exif_in_text({texts, count});
+    png_unknown_chunkp texts = nullptr;
+    const int count = png_get_unknown_chunks(png_, info_, &texts);
+    for (int i = 0; i < count && header.exif.empty(); ++i) header.exif = exif_in_text(texts[i]);
     return header;
   }
 
@@ -128,8 +146,15 @@ class PngReader {
   }
 
   static void on_read(png_structp png, png_bytep to, std::size_t count) {
-    if (static_cast<InputFile*>(png_get_io_ptr(png))->read(to, count) < count) {
-      png_error(png, kCutOff);
+    InputFile& file = *static_cast<InputFile*>(png_get_io_ptr(png));
+    if (file.read(to, count) < count) png_error(png, kCutOff);
+    if ((png_get_io_state(png) & PNG_IO_CHUNK_HDR) == 0) return;
+    // libpng makes room for a whole chunk before it reads any.
+    constexpr std::uint32_t kLongestTags = 64U << 20U;
+    const png_uint_32 length = png_get_uint_32(to);
+    if (length > file.size()) png_error(png, kCutOff);
+    if (length > kLongestTags && std::memcmp(to + 4, "IDAT", 4) != 0) {
+      png_error(png, "a chunk of tags is over the limit of 64 MiB");
     }
   }
 

@@ -40,6 +40,10 @@ struct Layout {
     if (is_text) return samples();
     return is_bits ? bit_stride() * height : samples() * (white > 255 ? 2 : 1);
   }
+  /// With room for blanks and comments.
+  [[nodiscard]] std::size_t most_bytes() const {
+    return is_text ? 32 * samples() + (1U << 20U) : least_bytes();
+  }
 };
 
 std::optional<Layout> parse_layout(InputFile& file) {
@@ -102,8 +106,7 @@ PhotoHeader read_pnm_header(InputFile& file) {
 Photo decode_pnm(InputFile& file, int /*channels*/, int /*shrink*/) {
   const Layout layout = read_layout(file);
   Photo photo{static_cast<int>(layout.width), static_cast<int>(layout.height), layout.channels, {}};
-  const std::string data =
-      file.part(layout.start, layout.is_text ? file.size() : layout.least_bytes());
+  const std::string data = file.part(layout.start, layout.most_bytes());
   if (data.size() < layout.least_bytes()) refuse_photo(file, kCutOff);
   if (!layout.is_text && layout.white == 255) {
     photo.pixels.assign(data.begin(), data.end());

@@ -20,15 +20,16 @@ constexpr int kMostWaitingJobs = 16;
 
 struct Header {
   std::array<char, 8> magic{'T', 'P', 'R', 'E', 'S', 'U', 'M', 'E'};
-  std::uint64_t version = 1;
+  std::uint64_t version = 2;
   std::uint64_t key = 0;
-  std::uint64_t checksum = 0;  ///< Of all that follows, and its length.
+  std::uint64_t length = 0;  ///< Of all that follows.
+  std::uint64_t checksum = 0;
 
   friend bool operator==(const Header&, const Header&) = default;
 };
 
 Header header_of(std::uint64_t key, const std::string& bytes) {
-  return {.key = key, .checksum = std::hash<std::string>()(bytes)};
+  return {.key = key, .length = bytes.size(), .checksum = std::hash<std::string>()(bytes)};
 }
 
 }  // namespace
@@ -52,9 +53,10 @@ std::optional<std::string> ResumeFolder::read(std::uint64_t key) {
     Header header;
     if (file.size() >= sizeof(header) && file.read(&header, sizeof(header)) == sizeof(header)) {
       if (header.magic == Header().magic && header.version != Header().version) return std::nullopt;
-      std::string bytes(file.size() - sizeof(header), '\0');
-      bytes.resize(file.read(bytes.data(), bytes.size()));
-      if (header == header_of(key, bytes)) return bytes;
+      if (header.key == key && header.length == file.size() - sizeof(header)) {
+        std::string bytes = file.part(sizeof(header), header.length);
+        if (header == header_of(key, bytes)) return bytes;
+      }
     }
     say_(fmt::format("redone: what {} held, as it is damaged", path.string()));
   } catch (const FileError& error) {

@@ -19,9 +19,9 @@ namespace tiepoint {
 /// Its name in the output folder.
 inline constexpr const char* kResumeFolder = ".tiepoint-resume";
 
-/// A file is a header (magic, version, key and checksum) and the result's bytes. None is synced to
-/// disk: what a power cut tears fails its checksum, and is made again. Any thread may read and
-/// write. So may other processes, until keep_only_used().
+/// A file is a header (magic, version, key, length, checksum) and the result's bytes. None is
+/// synced to disk: what a power cut tears fails its checksum, and is made again. Any thread may
+/// read and write. So may other processes, until keep_only_used().
 class ResumeFolder {
  public:
   /// Appends a result to the bytes.

@@ -2,12 +2,16 @@
 
 #include <sqlite3.h>
 
+#include <algorithm>
+#include <climits>
+
 #include "core/fail.h"
 
 namespace tiepoint {
 namespace {
 
 constexpr int kLockWaitMilliseconds = 60'000;
+constexpr int kUsualLongestValue = 128 << 20;
 
 }  // namespace
 
@@ -16,6 +20,9 @@ Sqlite::Sqlite(const std::filesystem::path& path, bool may_create)
   std::error_code unknown;
   if (!may_create && !exists(path, unknown)) {
     fail<FileError>("the database {} does not exist: feature_extractor makes it", name_);
+  }
+  if (is_other(std::filesystem::status(path, unknown))) {
+    fail<FileError>("cannot open the database {}: it is a pipe or a device, not a file", name_);
   }
   sqlite3* opened = nullptr;
   // An absolute path is never taken for a URI.
@@ -31,12 +38,33 @@ Sqlite::Sqlite(const std::filesystem::path& path, bool may_create)
   }
   check(status);
   sqlite3_busy_timeout(opened, kLockWaitMilliseconds);
+  sqlite3_limit(opened, SQLITE_LIMIT_LENGTH, kUsualLongestValue);
+  for (const int feature : {SQLITE_DBCONFIG_ENABLE_VIEW, SQLITE_DBCONFIG_ENABLE_TRIGGER,
+                            SQLITE_DBCONFIG_TRUSTED_SCHEMA}) {
+    check(sqlite3_db_config(opened, feature, 0, nullptr));
+  }
+  auto computed = query(
+      "SELECT t.name, c.name FROM sqlite_master t, pragma_table_xinfo(t.name) c "
+      "WHERE t.type = 'table' AND t.rootpage > 0 AND c.hidden = 2");
+  if (computed.next()) {
+    fail("{} is not a sound COLMAP database: {}.{} is computed, not stored", name_,
+         computed.bytes(0), computed.bytes(1));
+  }
+}
+
+void Sqlite::allow_value_of(std::size_t bytes) const {
+  constexpr std::size_t kRestOfRow = 1U << 16U;
+  const auto wanted = static_cast<int>(std::min<std::size_t>(bytes + kRestOfRow, INT_MAX));
+  if (wanted > sqlite3_limit(connection_.get(), SQLITE_LIMIT_LENGTH, -1)) {
+    sqlite3_limit(connection_.get(), SQLITE_LIMIT_LENGTH, wanted);
+  }
 }
 
 void Sqlite::check(int status) const {
   if (status == SQLITE_OK || status == SQLITE_ROW || status == SQLITE_DONE) return;
   const char* cause = sqlite3_errmsg(connection_.get());
-  if (status == SQLITE_ERROR || status == SQLITE_NOTADB || status == SQLITE_CORRUPT) {
+  if (status == SQLITE_ERROR || status == SQLITE_NOTADB || status == SQLITE_CORRUPT ||
+      status == SQLITE_TOOBIG || status == SQLITE_CONSTRAINT) {
     fail("{} is not a sound COLMAP database: {}", name_, cause);
   }
   fail<FileError>("cannot use the database {}: {}", name_, cause);
@@ -103,6 +131,7 @@ void Sqlite::Rows::bind(std::string_view text) {
 }
 
 void Sqlite::Rows::bind_blob(std::span<const std::byte> bytes) {
+  owner_->allow_value_of(bytes.size());
   owner_->check(sqlite3_bind_blob64(statement_.get(), ++bound_,
                                     bytes.empty() ? nullptr : bytes.data(), bytes.size(),
                                     SQLITE_STATIC));

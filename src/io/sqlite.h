@@ -55,7 +55,8 @@ class Sqlite {
     int bound_ = 0;
   };
 
-  /// A write-protected file is opened for reading.
+  /// A write-protected file is opened for reading. What the file would have SQLite compute, which
+  /// may never end, is not run: its views, triggers and generated columns.
   Sqlite(const std::filesystem::path& path, bool may_create);
 
   [[nodiscard]] const std::string& name() const { return name_; }
@@ -78,6 +79,9 @@ class Sqlite {
 
   /// Any number of statements, without values.
   void run(const char* sql);
+
+  /// A longer text or blob than 128 MiB is refused before it is read, unless this allows it.
+  void allow_value_of(std::size_t bytes) const;
 
   [[nodiscard]] bool is_in_transaction() const;
   [[nodiscard]] bool has_column(std::string_view table, std::string_view column) const;

@@ -151,6 +151,13 @@ class TiffReader {
     const auto height = field<std::uint32_t>(TIFFTAG_IMAGELENGTH);
     check_photo_size(source_.file, width, height, std::numeric_limits<double>::infinity());
     check_length();
+    const auto bits = static_cast<int>(std::min(
+        std::int64_t{field(TIFFTAG_BITSPERSAMPLE)} * field(TIFFTAG_SAMPLESPERPIXEL), 1L << 30U));
+    check_photo_packing(source_.file, width, height, bits);
+    if (lib_.is_tiled(tiff_.get()) != 0) {
+      check_photo_packing(source_.file, field<std::uint32_t>(TIFFTAG_TILEWIDTH),
+                          field<std::uint32_t>(TIFFTAG_TILELENGTH), bits);
+    }
     return {static_cast<int>(width), static_cast<int>(height), 0, {}};
   }
 

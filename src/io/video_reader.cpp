@@ -1,12 +1,14 @@
 #include "io/video_reader.h"
 
 #include <algorithm>
-#include <sstream>
+#include <charconv>
 #include <system_error>
 #include <utility>
 
 #include "core/fail.h"
+#include "core/limits.h"
 #include "io/codec.h"
+#include "io/text_reader.h"
 #include "tiepoint/detail/integer.h"
 
 namespace tiepoint {
@@ -15,8 +17,6 @@ namespace {
 /// Those that hold their frames themselves, unlike playlists.
 constexpr const char* kContainers =
     "mov,matroska,avi,mpegts,mpeg,mxf,asf,flv,ogg,dv,ivf,nut,h264,hevc,yuv4mpegpipe";
-
-constexpr std::int64_t kMostPixels = std::int64_t{1} << 27U;
 
 /// The first line, without the address that ffmpeg puts before it.
 std::string first_complaint(const std::string& complaints) {
@@ -32,7 +32,7 @@ std::string first_complaint(const std::string& complaints) {
 int flags_in(const std::string& line) {
   const std::size_t at = line.find("F=0x");
   int flags = 1;
-  if (at != std::string::npos) std::istringstream(line.substr(at + 4)) >> std::hex >> flags;
+  if (at != std::string::npos) std::from_chars(&line[at + 4], &line[line.size()], flags, 16);
   return flags;
 }
 
@@ -80,12 +80,14 @@ std::optional<std::size_t> VideoReader::read(Photo& frame) {
   frame.width = frame.height = 0;
   frame.channels = 3;
   if (ffmpeg_->read_line(kind) && ffmpeg_->read_line(size) && ffmpeg_->read_line(white)) {
-    std::istringstream(size) >> frame.width >> frame.height;
+    std::string_view sides = size;
+    frame.width = parse_number<int>(split_off_word(sides)).value_or(0);
+    frame.height = parse_number<int>(sides).value_or(0);
   }
   const std::int64_t pixels = std::int64_t{frame.width} * frame.height;
-  if (pixels > kMostPixels) {
+  if (pixels > kMaxFeaturePixels) {
     fail("cannot read {}: {} x {} is over the limit of {} megapixels; scale it down",
-         path_.string(), frame.width, frame.height, kMostPixels / 1'000'000);
+         path_.string(), frame.width, frame.height, kMaxFeaturePixels / 1'000'000);
   }
   if (frame.width > 0 && frame.height > 0) {
     frame.pixels.resize(3 * pixels);
@@ -106,7 +108,7 @@ void VideoReader::start(std::vector<std::string> before_input,
   std::vector<std::string> words = std::move(before_input);
   words.insert(words.begin(), {"ffmpeg", "-nostdin", "-loglevel", "error"});
   words.insert(words.end(),
-               {"-max_pixels", std::to_string(kMostPixels), "-protocol_whitelist", "file",
+               {"-max_pixels", std::to_string(kMaxFeaturePixels), "-protocol_whitelist", "file",
                 "-format_whitelist", kContainers, "-i", "/dev/stdin", "-map", "0:V:0"});
   words.insert(words.end(), after_input.begin(), after_input.end());
   words.emplace_back("pipe:1");

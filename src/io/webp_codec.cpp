@@ -3,7 +3,6 @@
 #include <webp/decode.h>
 #include <webp/demux.h>
 
-#include <limits>
 #include <memory>
 
 #include "io/jpeg_codec.h"
@@ -13,11 +12,13 @@ namespace {
 
 class WebpReader {
  public:
-  explicit WebpReader(InputFile& file) : file_(file), bytes_(file.head(file.size())) {
+  explicit WebpReader(InputFile& file) : file_(file), bytes_(file.head(64)) {
     check(WebPGetFeatures(data(), bytes_.size(), &features_));
     if (features_.has_animation != 0) refuse_photo(file, "it is an animation, not a photo");
-    check_photo_size(file, features_.width, features_.height,
-                     std::numeric_limits<double>::infinity());
+    check_photo_packing(file, features_.width, features_.height, 8);
+    constexpr std::size_t kRoomForTags = std::size_t{64} << 20U;
+    bytes_ = file.head(std::size_t{8} * features_.width * features_.height + kRoomForTags);
+    check(WebPGetFeatures(data(), bytes_.size(), &features_));
   }
 
   [[nodiscard]] PhotoHeader header() const {
@@ -36,13 +37,16 @@ class WebpReader {
   [[nodiscard]] Photo decode() const {
     Photo photo{features_.width, features_.height, features_.has_alpha != 0 ? 4 : 3, {}};
     const int stride = photo.width * photo.channels;
-    photo.pixels.resize(static_cast<std::size_t>(stride) * photo.height);
+    const std::size_t size = static_cast<std::size_t>(stride) * photo.height;
+    // Untouched until it is decoded into, so a header that lies costs no memory.
+    const auto pixels = std::make_unique_for_overwrite<std::uint8_t[]>(size);
     WebPDecoderConfig config;
     WebPInitDecoderConfig(&config);
     config.output.colorspace = photo.channels == 4 ? MODE_RGBA : MODE_RGB;
     config.output.is_external_memory = 1;
-    config.output.u.RGBA = {photo.pixels.data(), stride, photo.pixels.size()};
+    config.output.u.RGBA = {pixels.get(), stride, size};
     check(WebPDecode(data(), bytes_.size(), &config));
+    photo.pixels.assign(pixels.get(), pixels.get() + size);
     return photo;
   }
 

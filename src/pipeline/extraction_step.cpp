@@ -51,11 +51,13 @@ std::vector<bool> join_with_stored(PhotoSet& photos, const DatabaseReader& reade
   }
   std::vector<bool> is_known(photos.capture.images.size());
   std::size_t overruled = 0;
+  Capture featureless;
   for (std::size_t i = 0; i < is_known.size(); ++i) {
     CaptureImage& image = photos.capture.images[i];
     const auto old = names.find(image.name);
     if (old) image.id = stored.images[*old].id;
     is_known[i] = old && reader.has_keypoints(image);
+    if (old && !is_known[i]) featureless.images.push_back(image);
     if (!photos.faults[i].empty() || (!old && !options.camera_id)) continue;
 
     const Camera& given = old ? stored.camera_of(*old).guess : chosen->guess;
@@ -69,6 +71,8 @@ std::vector<bool> join_with_stored(PhotoSet& photos, const DatabaseReader& reade
       guess.id = given.id;
     }
   }
+  std::ranges::sort(featureless.images, {}, &CaptureImage::id);
+  reader.refuse_stale_matches(featureless);
   if (overruled > 0) {
     monitor.say(fmt::format(
         "{} photos keep the camera that the database has for them, which is not as these options "

@@ -4,6 +4,7 @@
 
 #include "core/fail.h"
 #include "io/database.h"
+#include "io/image_name.h"
 #include "pipeline/guided_pairs.h"
 #include "pipeline/image_names.h"
 #include "pipeline/job.h"
@@ -31,24 +32,6 @@ std::size_t most_features(const Capture& capture) {
   std::size_t most = 0;
   for (const CaptureImage& image : capture.images) most = max(most, image.keypoints.size());
   return most;
-}
-
-/// Names may have blanks of their own, so each is tried as the gap between the two. What
-/// follows them, such as a score, does not count.
-std::optional<ImageIds> parse_pair(std::string_view line, const ImageNames& names) {
-  constexpr std::string_view kBlanks = " \t";
-  for (std::size_t end = line.size(); end != std::string_view::npos;
-       end = line.find_last_of(kBlanks)) {
-    line = line.substr(0, end);
-    for (std::size_t gap = line.find_first_of(kBlanks); gap < line.size();
-         gap = line.find_first_of(kBlanks, gap + 1)) {
-      const auto first = names.find(line.substr(0, gap));
-      const auto second =
-          names.find(line.substr(min(line.find_first_not_of(kBlanks, gap), line.size())));
-      if (first && second) return ImageIds{*first, *second};
-    }
-  }
-  return std::nullopt;
 }
 
 /// Each choose() is one kind of pairing.
@@ -139,8 +122,8 @@ class DatabaseMatcher {
     const ImageNames names(capture_);
     PairList pairs;
     for (const std::string& line : listed.lines) {
-      if (const auto pair = parse_pair(line, names)) {
-        pairs.push_back(*pair);
+      if (const auto pair = parse_pair(line, [&](auto name) { return names.find(name); })) {
+        pairs.push_back({pair->first, pair->second});
       } else {
         monitor_.say(
             fmt::format("passed over: '{}', which are not two images with features", line));

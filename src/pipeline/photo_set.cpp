@@ -1,7 +1,6 @@
 #include "pipeline/photo_set.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <map>
 #include <tuple>
@@ -11,6 +10,7 @@
 #include "io/model_check.h"
 #include "io/photo_folder.h"
 #include "io/photo_info.h"
+#include "io/text_reader.h"
 #include "tiepoint/detail/threads.h"
 #include "tiepoint/lens.h"
 
@@ -88,18 +88,19 @@ bool lies_inside(const std::filesystem::path& inner, const std::filesystem::path
 }  // namespace
 
 std::optional<CameraOptions> parse_camera(std::string_view text) {
+  text = trimmed(text);
   if (text == "auto") return std::nullopt;
   const std::string_view name = text.substr(0, text.find(':'));
   CameraOptions options;
   options.model = name == "fisheye" ? CameraModel::kOpenCvFisheye : parse_camera_model(name);
   for (std::string_view rest = text.substr(name.size()); !rest.empty();) {
     const std::string_view word = rest.substr(1, rest.find(',', 1) - 1);
-    const auto [end, error] =
-        std::from_chars(word.data(), word.data() + word.size(), options.parameters.emplace_back());
-    if (error != std::errc() || end != word.data() + word.size()) {
+    const auto number = parse_number<double>(trimmed(word));
+    if (!number) {
       fail("camera is '{}', where '{}' is no number: write it as PINHOLE:800,800,320,240", text,
            word);
     }
+    options.parameters.push_back(*number);
     rest.remove_prefix(1 + word.size());
   }
   // Parameters are in pixels, so they are true of one size alone.
@@ -109,6 +110,11 @@ std::optional<CameraOptions> parse_camera(std::string_view text) {
 }
 
 void PhotoSet::skip(std::size_t image, std::string fault, Monitor& monitor) {
+  const std::string frame = path(image).string();
+  if (const std::size_t at = fault.find(frame); !video.empty() && at != std::string::npos) {
+    fault.replace(at, frame.size(),
+                  fmt::format("frame {} of {}", capture.images[image].name, video.string()));
+  }
   monitor.say("skipped: " + fault);
   faults[image] = std::move(fault);
 }
@@ -128,6 +134,10 @@ void PhotoSet::require_two_photos() const {
          folder.string(), kPhotoFormats);
   const auto readable = std::ranges::count(faults, "");
   if (readable >= 2) return;
+  if (!video.empty()) {
+    const auto fault = std::ranges::find_if_not(faults, &std::string::empty);
+    fail("fewer than two frames of {} can be used: {}", video.string(), *fault);
+  }
   fail("'{}' has {} photo that can be read: a model needs two or more, taken from different places",
        folder.string(), readable == 0 ? "no" : "only one");
 }

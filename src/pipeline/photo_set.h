@@ -24,6 +24,7 @@ struct PhotoSet {
   /// Where this has an entry for each image, FeatureStage notes there the colours of the keypoints
   /// that it finds, if it has them at hand. That spares map_and_paint reading the photo again.
   std::vector<std::vector<Color>> keypoint_colors{};
+  std::filesystem::path video{};  ///< If the photos are its frames: what messages call the folder.
 
   [[nodiscard]] std::filesystem::path path(std::size_t image) const {
     return folder / capture.images[image].name;

@@ -161,6 +161,7 @@ Reconstruction stage_output(const std::filesystem::path& input, const std::files
     if (is_video) save_frames(input, folder, options.max_frames, monitor);
     const Monitor::Timer timer(monitor, Stage::kStart);
     photos = survey_photos(folder, is_video ? "" : out, masks, camera, monitor);
+    if (is_video) photos.video = input;
     find_mirrored_photos(photos, monitor);
     result.device = start.wait(monitor);
   }

@@ -1,6 +1,8 @@
 #include "pipeline/work_bytes.h"
 
 #include <algorithm>
+#include <cmath>
+#include <cstddef>
 
 #include "io/bytes.h"
 
@@ -36,6 +38,10 @@ std::optional<Features> parse_features(std::string_view bytes) {
   Features features{{count, Stream()}, {rest, Stream()}};
   take_bytes(bytes, features.keypoints.span());
   take_bytes(bytes, features.descriptors.span());
+  const auto is_finite = [](const Keypoint& at) {
+    return std::isfinite(at.x + at.y + at.scale + at.angle);
+  };
+  if (!std::ranges::all_of(features.keypoints.span(), is_finite)) return std::nullopt;
   return features;
 }
 
@@ -55,6 +61,7 @@ std::unordered_map<std::uint64_t, ImagePair> parse_pairs(std::string_view bytes)
     ImagePair& pair = pairs[head.key];
     pair.matches.resize(head.matches);
     if (head.matches == 0) continue;
+    if (unsigned_at(bytes, offsetof(TwoViewGeometry, is_essential), 1) > 1) return {};  // No bool.
     if (!take_bytes(bytes, std::span(&pair.geometry, 1))) return {};
     if (!take_bytes(bytes, std::span(pair.matches))) return {};
   }
