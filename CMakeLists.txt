@@ -1,6 +1,11 @@
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 project(tiepoint VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "Photos to camera poses and 3D points")
+
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+  message(FATAL_ERROR "Tiepoint needs GCC 16, but ${CMAKE_CXX_COMPILER} is "
+                      "${CMAKE_CXX_COMPILER_VERSION}. Name another in CXX, and remove the build folder.")
+endif()
 
 option(TIEPOINT_PYTHON "Build the Python package" OFF)
 option(TIEPOINT_TESTS "Build the tests" OFF)
@@ -14,6 +19,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
@@ -41,7 +47,7 @@ if(TIEPOINT_TESTS)
   add_subdirectory(src/testing)
 endif()
 
-tiepoint_module(core      LINKS fmt::fmt-header-only)
+tiepoint_module(core      LINKS fmt::fmt)
 tiepoint_module(compute   LINKS tiepoint_core TBB::tbb hwy::hwy)
 tiepoint_module(image     LINKS tiepoint_compute)
 tiepoint_module(features  LINKS tiepoint_image)
@@ -53,7 +59,7 @@ tiepoint_module(scene     LINKS tiepoint_geometry)
 tiepoint_module(factors   LINKS tiepoint_graph tiepoint_geometry)
 tiepoint_module(mapper    LINKS tiepoint_scene tiepoint_factors)
 tiepoint_module(io        LINKS tiepoint_scene tiepoint_image PkgConfig::exif PkgConfig::webp
-                                JPEG::JPEG PNG::PNG SQLite::SQLite3 nlohmann_json::nlohmann_json)
+                                JPEG::JPEG PNG::PNG SQLite3::SQLite3 nlohmann_json::nlohmann_json)
 tiepoint_module(synthetic LINKS tiepoint_io)
 tiepoint_module(exports   LINKS tiepoint_io)
 tiepoint_module(report    LINKS tiepoint_io)

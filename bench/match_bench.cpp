@@ -14,6 +14,7 @@
 #include <cstdlib>
 #include <map>
 #include <random>
+#include <ranges>
 #include <set>
 #include <vector>
 
@@ -32,8 +33,8 @@ struct Rows {
   std::vector<std::uint8_t> bytes;
 
   void append(const Rows& other) {
-    keypoints.insert(keypoints.end(), other.keypoints.begin(), other.keypoints.end());
-    bytes.insert(bytes.end(), other.bytes.begin(), other.bytes.end());
+    keypoints.append_range(other.keypoints);
+    bytes.append_range(other.bytes);
   }
 };
 
@@ -97,7 +98,8 @@ struct Kind {
       }
     }
     if (element == Element::kFloat16)
-      return from(std::vector<_Float16>(floats.begin(), floats.end()));
+      return from(floats | std::views::transform([](float x) { return static_cast<_Float16>(x); }) |
+                  std::ranges::to<std::vector>());
     return bits.empty() ? from(floats) : from(bits);
   }
 };

@@ -49,7 +49,7 @@ def output_of(*command: object) -> str:
 def build_peer() -> Path:
     program = PEER.parent.parent / "build" / "bin" / PEER.stem
     if not program.exists() or program.stat().st_mtime < PEER.stat().st_mtime:
-        flags = "-std=c++20 -O3 -DNDEBUG -I/usr/include/eigen3 -lceres -lglog"
+        flags = "-std=c++23 -O3 -DNDEBUG -I/usr/include/eigen3 -lceres -lglog"
         output_of("c++", PEER, "-o", program, *flags.split())
     return program
 

@@ -48,7 +48,7 @@ void parse_number(std::string_view text, T& value, const char* expected) {
 
 std::size_t edit_distance(std::string_view from, std::string_view to) {
   std::vector<std::size_t> row(to.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
+  std::ranges::iota(row, 0);
   for (const char letter : from) {
     std::size_t diagonal = row[0]++;
     for (std::size_t i = 1; i < row.size(); ++i) {
@@ -89,7 +89,7 @@ void parse_value(std::string_view text, std::vector<double>& values) {
 
 std::string_view nearest_name(std::string_view name, std::span<const std::string_view> names) {
   // A name that lacks its group is nearest to the same one in a group.
-  const bool has_group = name.find('.') != std::string_view::npos;
+  const bool has_group = name.contains('.');
   return std::ranges::min(names, {}, [&](std::string_view each) {
     return edit_distance(name, has_group ? each : each.substr(each.find('.') + 1));
   });
@@ -150,7 +150,7 @@ Options::Option& Options::resolve(std::string_view name) {
   if (const auto longer = find(name, true); longer.size() == 1) return *longer.front();
   std::vector<std::string_view> names;
   for (const Option& option : options_) {
-    names.insert(names.end(), option.names.begin(), option.names.end());
+    names.append_range(option.names);
   }
   throw UsageError(fmt::format("{} has no option --{}; the nearest is --{}", command_, name,
                                nearest_name(name, names)));
@@ -158,7 +158,7 @@ Options::Option& Options::resolve(std::string_view name) {
 
 void Options::apply(Option& option, std::string_view name, std::string_view value) {
   if (!option.action) {
-    if (std::ranges::find(inert_, name) == inert_.end()) inert_.emplace_back(name);
+    if (!std::ranges::contains(inert_, name)) inert_.emplace_back(name);
     return;
   }
   try {

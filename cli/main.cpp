@@ -57,7 +57,7 @@ void add_size_option(CLI::App& command, const std::string& name, std::size_t& by
     for (const std::string prefix : {"", "k", "m", "g", "t"}) {
       const std::array spellings{prefix, prefix + "b", prefix + "ib"};
       if (number >= 0 && number < 1e18 &&
-          std::ranges::count(spellings, CLI::detail::to_lower(unit)) > 0) {
+          std::ranges::contains(spellings, CLI::detail::to_lower(unit))) {
         bytes = static_cast<std::size_t>(std::ceil(number));
         return;
       }
@@ -140,7 +140,7 @@ int run(int argc, char** argv) {
   const std::vector<std::string_view> words(argv + 1, argv + argc);
   if (!words.empty() && words[0] == "help") return app.exit(CLI::CallForHelp());
   if (!words.empty() && !words[0].starts_with('-') &&
-      std::ranges::count(own_commands, words[0]) == 0) {
+      !std::ranges::contains(own_commands, words[0])) {
     run_colmap_command(words[0], std::span(words).subspan(1), own_commands);
     return 0;
   }

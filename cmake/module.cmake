@@ -2,7 +2,7 @@ option(TIEPOINT_WERROR "Treat compiler warnings as errors" OFF)
 
 # Flags for everything that is compiled in this tree.
 add_library(tiepoint_options INTERFACE)
-target_compile_features(tiepoint_options INTERFACE cxx_std_20)
+target_compile_features(tiepoint_options INTERFACE cxx_std_23)
 # Without the first two, square roots and selections are not vectorised. Neither changes a result.
 set(host_flags -fno-math-errno -fno-trapping-math -Wall -Wextra -Wshadow -Wno-psabi
                $<$<BOOL:${TIEPOINT_WERROR}>:-Werror>)
@@ -52,8 +52,8 @@ function(tiepoint_library)
   add_library(tiepoint SHARED ${objects})
   add_library(tiepoint::tiepoint ALIAS tiepoint)
   target_link_libraries(tiepoint PRIVATE ${modules})
+  # The public headers keep to C++20, as nvcc compiles users' own factors from them.
   target_compile_features(tiepoint PUBLIC cxx_std_20)
-  # For users' own factors. CMake before 3.25.2 does not know that nvcc speaks C++20.
   target_compile_options(tiepoint INTERFACE
     "$<$<COMPILE_LANG_AND_ID:CXX,GNU,Clang,AppleClang>:-Wno-psabi>"
     "$<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:-std=c++20;--expt-relaxed-constexpr>")

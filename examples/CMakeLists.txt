@@ -1,7 +1,8 @@
 # A project of its own. With Tiepoint installed under PREFIX:
 #   cmake -S examples -B build-examples -DCMAKE_PREFIX_PATH=PREFIX && cmake --build build-examples
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 project(tiepoint_examples LANGUAGES CXX)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
 if(NOT TARGET tiepoint::tiepoint)
   find_package(tiepoint 0.1 REQUIRED)

@@ -229,7 +229,7 @@ Inputs resume_seeds(const fs::path& folder) {
 bool run_resume(std::string_view input, const fs::path& folder) {
   const fs::path path = put(saved_file(folder), input);
   const auto say = [&](const std::string& message) {
-    require(message.find(path.native()) != std::string::npos, message);
+    require(message.contains(path.native()), message);
   };
   // It starts a thread, so it is spared most of what it would turn away at a glance.
   const bool is_worth_it = input.starts_with("TPRESUME") || input.size() < 8;

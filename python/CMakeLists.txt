@@ -17,7 +17,7 @@ file(CREATE_LINK ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${package}/bin SYMBOLIC)
 
 file(GLOB bindings CONFIGURE_DEPENDS bindings/*.cpp)
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS ${bindings})
-target_link_libraries(_core PRIVATE tiepoint::tiepoint tiepoint_options fmt::fmt-header-only)
+target_link_libraries(_core PRIVATE tiepoint::tiepoint tiepoint_options fmt::fmt)
 target_compile_definitions(_core PRIVATE TIEPOINT_VERSION="${PROJECT_VERSION}")
 set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN)
 nanobind_add_stub(tiepoint_python MODULE _core OUTPUT ${package}/_core.pyi PYTHON_PATH ${package}

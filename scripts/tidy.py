@@ -26,6 +26,11 @@ def run(*command: str | Path) -> subprocess.CompletedProcess[str]:
     return subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
 
 
+@functools.cache
+def installation_of(gcc: str) -> Path:
+    return Path(run(gcc, "-print-libgcc-file-name").stdout.strip()).parent.resolve()
+
+
 def clang_flags(source: Path, command: str) -> list[str]:
     """What of a g++ or nvcc command bears on the meaning of the source."""
     compiler, *words = shlex.split(command.replace("-isystem ", "-isystem="))
@@ -38,7 +43,8 @@ def clang_flags(source: Path, command: str) -> list[str]:
         toolkit = Path(compiler).resolve().parent.parent
         flags += ["-xcuda", "--cuda-host-only", "-nocudalib", "-Wno-unknown-cuda-version"]
         flags += [f"--cuda-path={toolkit}", f"-isystem{toolkit}/include/cccl"]
-    return ["-std=c++20", *flags]
+        return ["-std=c++20", *flags]
+    return ["-std=c++23", f"--gcc-install-dir={installation_of(compiler)}", *flags]
 
 
 @functools.cache

@@ -17,7 +17,7 @@ namespace {
 using Code = nb::dlpack::dtype_code;
 
 bool is_one_of(Dtype dtype, std::initializer_list<Code> codes) {
-  return std::ranges::count(codes, static_cast<Code>(dtype.code)) > 0;
+  return std::ranges::contains(codes, static_cast<Code>(dtype.code));
 }
 
 /// As NumPy and PyTorch both spell it.

@@ -221,7 +221,7 @@ void bind_readings(nb::class_<PythonGraph>& type) {
              for (const auto& block : without_gil([&] {
                     return self.graph.covariances({variables.begin(), variables.end()}, device);
                   })) {
-               all.insert(all.end(), block.begin(), block.end());
+               all.append_range(block);
              }
              return to_numpy<double>(std::move(all));
            })

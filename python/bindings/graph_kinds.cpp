@@ -63,7 +63,7 @@ std::vector<double> VariableKind::to_states(std::span<const double> rows) const 
 
 void VariableKind::append_rows(std::span<const double> states, std::vector<double>& rows) const {
   if (form == Form::kNumbers) {
-    rows.insert(rows.end(), states.begin(), states.end());
+    rows.append_range(states);
     return;
   }
   for (std::size_t first = 0; first < states.size(); first += type->state_size) {

@@ -89,7 +89,7 @@ class Pairs {
 
   void note(const Stream& stream, const Stream& current) {
     if (stream.handle() != current.handle() &&
-        std::ranges::count(other_streams_, stream.handle(), &Stream::handle) == 0) {
+        !std::ranges::contains(other_streams_, stream.handle(), &Stream::handle)) {
       other_streams_.push_back(stream);
     }
   }

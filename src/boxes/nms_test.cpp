@@ -81,7 +81,7 @@ template <class T>
 Indices sequential_nms(const Scene<T>& scene, const NmsOptions& options) {
   const std::size_t count = scene.scores.size(), width = values_per_box(scene.format);
   Indices order(count), kept;
-  std::iota(order.begin(), order.end(), 0);
+  std::ranges::iota(order, 0);
   std::ranges::stable_sort(order, std::greater(), [&](auto i) { return scene.scores[i]; });
   std::vector<char> is_suppressed(count);
   constexpr std::size_t kAtOnce = 128;

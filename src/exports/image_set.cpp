@@ -149,7 +149,7 @@ void check_image_names(const Model& model) {
   std::set<fs::path> names;
   for (const PosedImage& image : model.images) {
     const fs::path name(image.name);
-    if (name.has_root_path() || std::ranges::count(name, fs::path("..")) > 0 ||
+    if (name.has_root_path() || std::ranges::contains(name, fs::path("..")) ||
         !name.lexically_normal().has_filename() || name.filename() == ".") {
       fail("the image name '{}' is not that of a file below the photos' folder; rename the image",
            image.name);

@@ -160,7 +160,7 @@ Model undistort_model(Model model, const Framing& framing) {
   parallel_for(is_lost.size(), [&](std::size_t i) {
     PosedImage& image = model.images[i];
     is_lost[i] = move_keypoints(image, distorted[image.camera], model.cameras[image.camera]);
-    if (std::ranges::count(is_lost[i], true) > 0) loses_any = true;
+    if (std::ranges::contains(is_lost[i], true)) loses_any = true;
   });
   if (loses_any) drop_observations(model, is_lost);
   measure_errors(model);

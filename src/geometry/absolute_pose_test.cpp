@@ -31,7 +31,7 @@ struct Registration {
       problems.push_back({static_cast<std::uint32_t>(points.size()),
                           static_cast<std::uint32_t>(scene.points.size()), kMaxError,
                           first_key + problems.size()});
-      bearings.insert(bearings.end(), scene.second.begin(), scene.second.end());
+      bearings.append_range(scene.second);
       for (const Vec3d& point : scene.points) points.push_back(world_from_scene * point * scale);
     }
     Buffer<std::uint8_t> is_inlier(points.size(), stream);

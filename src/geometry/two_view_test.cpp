@@ -32,8 +32,8 @@ struct Batch {
       problems.push_back({static_cast<std::uint32_t>(first.size()),
                           static_cast<std::uint32_t>(scene.first.size()), kMaxError, true,
                           first_key + problems.size()});
-      first.insert(first.end(), scene.first.begin(), scene.first.end());
-      second.insert(second.end(), scene.second.begin(), scene.second.end());
+      first.append_range(scene.first);
+      second.append_range(scene.second);
     }
     auto is_inlier = to_device(std::vector<std::uint8_t>(first.size(), 7), stream);
     found = verify_two_views(problems, to_device(first, stream).span(),

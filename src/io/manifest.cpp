@@ -50,7 +50,7 @@ Manifest read_manifest(const fs::path& path) {
       const std::string_view rest = line.substr(stop - line.data());
       if (error != std::errc() || rest.size() < 2 || rest[0] != ' ') continue;
       const fs::path below(rest.substr(1));
-      if (below.is_relative() && std::ranges::count(below, fs::path("..")) == 0) {
+      if (below.is_relative() && !std::ranges::contains(below, fs::path(".."))) {
         manifest[below.string()] = hash;
       }
     }

@@ -53,7 +53,7 @@ ModelIds::ModelIds(const Model& model)
   if (model.point_ids.size() == points.size()) {
     points = made_distinct(model.point_ids);
   } else {
-    std::iota(points.begin(), points.end(), 1);
+    std::ranges::iota(points, 1);
   }
 }
 

@@ -136,7 +136,7 @@ class ModelWriter {
   void add_file(std::string_view part, std::string_view legend, const std::vector<Id>& ids,
                 std::size_t bytes_each, const PutRecord& put_record) const {
     std::vector<std::size_t> order(ids.size());
-    std::iota(order.begin(), order.end(), 0);
+    std::ranges::iota(order, 0);
     if (!std::ranges::is_sorted(ids)) {
       std::ranges::sort(order, {}, [&](std::size_t i) { return ids[i]; });
     }

@@ -21,7 +21,7 @@ bool has_extension(const fs::path& path, std::initializer_list<std::string_view>
   for (char& letter : extension) {
     if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
   }
-  return std::ranges::find(extensions, extension) != extensions.end();
+  return std::ranges::contains(extensions, extension);
 }
 
 /// Of the files that a camera or a converter writes for one shot, only the first kind is taken.

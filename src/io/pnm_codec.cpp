@@ -51,13 +51,13 @@ std::optional<Layout> parse_layout(InputFile& file) {
   if (head.size() < 3 || head[1] < '1' || head[1] > '6') return std::nullopt;
   const int kind = head[1] - '1';
   std::string_view text = std::string_view(head).substr(2);
-  if (kSpace.find(text[0]) == std::string_view::npos && text[0] != '#') return std::nullopt;
+  if (!kSpace.contains(text[0]) && text[0] != '#') return std::nullopt;
   Layout layout{kind < 3, kind % 3 == 0, kind % 3 == 2 ? 3 : 1};
   const auto width = take_number(text);
   const auto height = take_number(text);
   const auto white = layout.is_bits ? 1 : take_number(text).value_or(0);
   if (!width || !height || white < 1 || white > 0xffff) return std::nullopt;
-  if (!text.empty() && kSpace.find(text[0]) == std::string_view::npos) return std::nullopt;
+  if (!text.empty() && !kSpace.contains(text[0])) return std::nullopt;
   layout.width = *width;
   layout.height = *height;
   layout.white = white;

@@ -110,7 +110,7 @@ void VideoReader::start(std::vector<std::string> before_input,
   words.insert(words.end(),
                {"-max_pixels", std::to_string(kMaxFeaturePixels), "-protocol_whitelist", "file",
                 "-format_whitelist", kContainers, "-i", "/dev/stdin", "-map", "0:V:0"});
-  words.insert(words.end(), after_input.begin(), after_input.end());
+  words.append_range(after_input);
   words.emplace_back("pipe:1");
   ffmpeg_.emplace(std::move(words), path_);
 } catch (const std::system_error& error) {

@@ -35,7 +35,7 @@ std::vector<std::size_t> order_pairs(std::span<const Pair> pairs, const SetCache
     block_of[id] = block;
   }
   std::vector<std::size_t> order(pairs.size());
-  std::iota(order.begin(), order.end(), 0);
+  std::ranges::iota(order, 0);
   std::ranges::sort(order, {}, [&](std::size_t i) {
     const auto [low, high] = std::minmax(pairs[i].first, pairs[i].second);
     return std::tuple(block_of[low], high, i);

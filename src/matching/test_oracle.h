@@ -10,6 +10,7 @@
 #include <cmath>
 #include <functional>
 #include <ostream>
+#include <ranges>
 #include <vector>
 
 #include "core/random.h"
@@ -41,7 +42,8 @@ struct Rows {
     };
     if (recipe.element == Element::kFloat32) return from(values);
     if (recipe.element == Element::kFloat16)
-      return from(std::vector<_Float16>(values.begin(), values.end()));
+      return from(values | std::views::transform([](float x) { return static_cast<_Float16>(x); }) |
+                  std::ranges::to<std::vector>());
     return from(std::vector<std::uint8_t>(values.begin(), values.end()));
   }
 };

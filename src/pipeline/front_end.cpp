@@ -36,7 +36,7 @@ bool matches_all(const ReconstructOptions& options, std::size_t image_count, Dev
 PairList neighbours(std::span<const CaptureImage> images) {
   PairList pairs = sequential_pairs(images, kNextByName, false);
   const PairList near = spatial_pairs(images, {.most = kNearestByGps, .least = kNearestByGps});
-  pairs.insert(pairs.end(), near.begin(), near.end());
+  pairs.append_range(near);
   return tidied(std::move(pairs));
 }
 

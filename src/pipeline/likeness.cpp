@@ -83,7 +83,7 @@ void Likeness::add(std::uint32_t image, std::span<const float> scales,
                    std::span<const std::uint8_t> descriptors) {
   if (scales.empty()) return;
   std::vector<std::uint32_t> order(scales.size());
-  std::iota(order.begin(), order.end(), 0);
+  std::ranges::iota(order, 0);
   counts_[image] = std::min(order.size(), kStrongest);
   std::ranges::stable_sort(order, std::greater(), [&](std::uint32_t i) { return scales[i]; });
   const std::size_t length = descriptors.size() / scales.size();

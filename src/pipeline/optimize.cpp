@@ -107,7 +107,7 @@ class Job {
       const std::vector freedom(problem.cameras.size(),
                                 CameraFreedom{.is_free = {true, false, false, true, true}});
       std::vector<std::uint32_t> camera_of_view(problem.cameras.size());
-      std::iota(camera_of_view.begin(), camera_of_view.end(), 0);
+      std::ranges::iota(camera_of_view, 0);
       std::vector<BundleObservation> observations;
       observations.reserve(problem.sightings.size());
       for (const auto& [camera, point, pixel] : problem.sightings) {

@@ -42,7 +42,7 @@ PairList all_pairs(std::uint32_t image_count) {
 
 PairList sequential_pairs(std::span<const CaptureImage> images, int overlap, bool is_quadratic) {
   std::vector<std::uint32_t> order(images.size());
-  std::iota(order.begin(), order.end(), 0);
+  std::ranges::iota(order, 0);
   std::ranges::sort(order, {}, [&](std::uint32_t i) -> const auto& { return images[i].name; });
   PairList pairs;
   for (std::size_t i = 0; i < order.size(); ++i) {

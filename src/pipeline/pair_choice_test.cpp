@@ -45,7 +45,7 @@ TEST(PairChoice, TransitivePairsAreThoseWithACommonPartner) {
   PairList linked = all_pairs(30);
   std::erase_if(linked, [&](const ImageIds& /*pair*/) { return random.uniform() > 0.07; });
   const auto are_linked = [&](std::uint32_t a, std::uint32_t b) {
-    return std::ranges::count(linked, ImageIds{std::min(a, b), std::max(a, b)}) > 0;
+    return std::ranges::contains(linked, ImageIds{std::min(a, b), std::max(a, b)});
   };
   PairList expected = all_pairs(30);
   std::erase_if(expected, [&](const ImageIds& pair) {
