@@ -280,7 +280,7 @@ def test_the_adjuster_frees_a_whole_lens_when_asked_or_when_it_pays(ours):
 
 def test_the_adjuster_fits_poses_to_points_that_it_must_not_move(ours):
     model = tp.read_model("0")
-    truth = model.images[2].center
+    truth = tp.adjust_model(model, refine_points=False).images[2].center
     model.images[2].cam_from_world[:, 3] += 0.05
     model.write("moved")
     ours.bundle_adjuster(

@@ -176,8 +176,8 @@ def test_damaged_files_are_named_and_redone(unbroken, photos, finished):
 def test_a_file_of_another_version_is_redone(photos, finished):
     path = saved(finished)[-1]
     data = path.read_bytes()
-    assert struct.unpack_from("<8sQ", data) == (b"TPRESUME", 1)
-    path.write_bytes(struct.pack("<8sQ", b"TPRESUME", 2) + data[16:])
+    assert struct.unpack_from("<8sQ", data) == (b"TPRESUME", 2)
+    path.write_bytes(struct.pack("<8sQ", b"TPRESUME", 1) + data[16:])
     run(photos, finished)
     assert reused(finished) == (PHOTOS - 1, PAIRS)
 

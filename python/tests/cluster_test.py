@@ -88,7 +88,7 @@ def test_masks_relative_paths_odd_names_and_a_broken_photo(scene, tmp_path, monk
     [
         (lambda shard: b"\xff" + shard[1:], "another build"),
         (lambda shard: shard[:-3], "damaged"),
-        (lambda shard: shard.replace(b"/scene", b"/other"), "cannot see .*/other"),
+        (lambda shard: shard.replace(b"/scene", b"/ghost"), "cannot see .*/ghost"),
         (lambda shard: shard.replace(b"-resume", b"-astray"), "every machine must share it"),
     ],
 )

@@ -82,7 +82,9 @@ double overlap(decltype(grid_viewpoint)* viewpoint, int count, int first, int la
     const Vec3d point = ground_at(viewpoint(0, drone_camera(), image, count),
                                   {random.uniform(0, 322), random.uniform(0, 240)});
     const Pose other = viewpoint(0, drone_camera(), (image + later) % count, count);
-    const Vec2d at = project(drone_camera(), other * point);
+    const Vec3d seen = other * point;
+    if (norm(seen) > 2 * seen[2]) continue;  // So far out, the distortion folds back.
+    const Vec2d at = project(drone_camera(), seen);
     shown += static_cast<double>(abs(at[0] - 161) < 161 && abs(at[1] - 120) < 120);
   }
   return shown / 400;
