@@ -93,8 +93,9 @@ class BundleProblem {
   }
 
   BundleSummary adjust() {
-    graph::Optimiser optimiser(
-        problem_, {points_, true, graph::Solver::kAutomatic, graph::Storage::kFloat32});
+    graph::Optimiser optimiser(problem_,
+                               {points_, true, graph::Solver::kAutomatic, graph::Storage::kFloat32,
+                                options_.most_stored_bytes, views_});
     const graph::Summary found = optimiser.minimise({.max_iterations = options_.max_iterations,
                                                      .cost_tolerance = options_.cost_tolerance,
                                                      .first_damping = 1e-5,
@@ -229,7 +230,9 @@ class BundleProblem {
   bool find_covariances(graph::Optimiser& optimiser, BundleSummary& summary) const {
     std::vector<graph::Optimiser::Chosen> chosen;
     for (const auto& [model, own] : camera_sets_) {
-      for (Index k = 0; k < own.cameras.size(); ++k) chosen.push_back({own.set, k});
+      for (Index k = 0; k < own.cameras.size(); ++k) {
+        if (bundle_.camera_freedom[own.cameras[k]].wants_covariance) chosen.push_back({own.set, k});
+      }
     }
     const auto found = optimiser.covariances(chosen, true);
     if (!found) return false;
@@ -238,6 +241,7 @@ class BundleProblem {
     for (const auto& [model, own] : camera_sets_) {
       const int count = parameter_count(model);
       for (const Index camera : own.cameras) {
+        if (!bundle_.camera_freedom[camera].wants_covariance) continue;
         for (int i = 0; i < count * count; ++i) {
           summary.camera_covariances[camera](i / count, i % count) = (*next)[i];
         }

@@ -27,6 +27,7 @@ struct CameraFreedom {
   /// Adds the residual (parameter - prior) × prior_weight.
   std::array<double, kMaxCameraParameters> prior{};
   std::array<double, kMaxCameraParameters> prior_weight{};
+  bool wants_covariance = true;  ///< Where the options ask for them. Each costs a few solves.
 };
 
 /// Where a view's centre was measured to be, in the world.
@@ -61,6 +62,8 @@ struct BundleOptions {
   /// Called on the calling thread after each iteration. It may throw, to abandon the adjustment.
   std::function<void()> on_iteration;
   double prior_loss_scale = 0;  ///< Of a Cauchy loss on position priors, in σ; 0 for least squares.
+  /// Larger Jacobians, at about 128 bytes an observation, are recomputed in sections.
+  std::size_t most_stored_bytes = std::size_t{1} << 30U;
 };
 
 struct BundleSummary {

@@ -157,27 +157,37 @@ TEST_P(AdjustBundle, MovesIntoTheFrameOfPositionPriorsAndIgnoresAWrongOne) {
 }
 
 /// The scene in a graph of the user's, with the default choices.
+graph::Graph graph_of(const TestScene& scene) {
+  constexpr CameraModel kModel = CameraModel::kSimpleRadial;
+  graph::Graph graph;
+  std::vector<graph::Variable<graph::CameraVariable<kModel>>> cameras;
+  cameras.reserve(scene.cameras.size());
+  for (const Camera& camera : scene.cameras) {
+    cameras.push_back(
+        graph.add_variable<graph::CameraVariable<kModel>>(Lens<kModel>::parameters_of(camera)));
+  }
+  const auto points = graph.add_variables<graph::PointVariable>(scene.points);
+  std::vector<graph::Variable<graph::Pose3Variable>> views;
+  views.reserve(scene.poses.size());
+  for (const Pose& pose : scene.poses) {
+    views.push_back(graph.add_variable<graph::Pose3Variable>(pose.inverse()));
+  }
+  for (const auto& [view, point, pixel, weight] : scene.observations) {
+    graph.add_factor<graph::Reprojection<kModel>>(
+        {views[view], cameras[scene.camera_of_view[view]], points[point]},
+        {pixel[0], pixel[1], weight});
+  }
+  return graph;
+}
+
 TEST_P(AdjustBundle, AGraphEliminatesThePointsByItselfAndEndsAtTheSameCostInEachPrecision) {
   using graph::Storage;
-  constexpr CameraModel kModel = CameraModel::kSimpleRadial;
   TestScene scene = disturbed({});
   std::vector<double> costs;
   for (const Storage storage :
        {Storage::kAutomatic, Storage::kFloat64, Storage::kBfloat16, Storage::kRecomputed}) {
-    graph::Graph graph;
-    const auto camera = graph.add_variable<graph::CameraVariable<kModel>>(
-        Lens<kModel>::parameters_of(scene.cameras[0]));
-    const auto points = graph.add_variables<graph::PointVariable>(scene.points);
-    std::vector<graph::Variable<graph::Pose3Variable>> views;
-    views.reserve(scene.poses.size());
-    for (const Pose& pose : scene.poses) {
-      views.push_back(graph.add_variable<graph::Pose3Variable>(pose.inverse()));
-    }
-    for (const auto& [view, point, pixel, weight] : scene.observations) {
-      graph.add_factor<graph::Reprojection<kModel>>({views[view], camera, points[point]},
-                                                    {pixel[0], pixel[1], weight});
-    }
-    const graph::Summary summary = graph.solve({.device = GetParam(), .jacobians = storage});
+    const graph::Summary summary =
+        graph_of(scene).solve({.device = GetParam(), .jacobians = storage});
     EXPECT_TRUE(summary.converged());
     EXPECT_EQ(summary.elimination, graph::Elimination::kLandmarks);
     costs.push_back(summary.final_cost);
@@ -234,6 +244,48 @@ TEST_P(AdjustBundle, RecoversTheCameraOfManyViewsByConjugateGradients) {
   const Camera truth = TestScene({.points = 0}).cameras[0];
   for (int i = 0; i < 4; ++i) {
     EXPECT_NEAR(scene.cameras[0].parameters[i], truth.parameters[i], 1e-3);
+  }
+}
+
+/// Each view shares points with a few others alone.
+TestScene chain(std::uint32_t cameras) {
+  return disturbed({.views = 200, .cameras = cameras, .points = 2500, .widest_stride = 1});
+}
+
+TEST_P(AdjustBundle, TwoLevelsReachTheOptimumOfAChainWholeOrInSections) {
+  for (const std::uint32_t cameras : {1, 100}) {
+    const double best =
+        graph_of(chain(cameras)).solve({.solver = graph::Solver::kSparse}).final_cost;
+    for (const std::size_t bytes : {1U << 30U, 1U << 18U}) {
+      TestScene scene = chain(cameras);
+      BundleOptions options{30, 1e-6, 0, false, {}};
+      options.most_stored_bytes = bytes;
+      const BundleSummary summary = adjust_bundle(scene.bundle(), options, stream());
+      EXPECT_TRUE(summary.converged) << cameras << ' ' << bytes;
+      EXPECT_NEAR(summary.final_cost, best, 1e-4 * best) << cameras << ' ' << bytes;
+    }
+  }
+}
+
+TEST_P(AdjustBundle, TwoLevelsGiveTheCovariancesOfADenseSolve) {
+  TestScene scene = chain(2);
+  // More rows than a band has, some of them fixed, and a view that does not move.
+  scene.cameras[1] = {CameraModel::kFullOpenCv, 1600, 1200, {1400, 1400, 810, 590, -0.05}};
+  scene.freedom[1].is_free.fill(true);
+  scene.freedom[1].is_free[5] = false;
+  scene.freedom[1].prior = scene.cameras[1].parameters;
+  scene.freedom[1].prior_weight.fill(10);
+  scene.view_is_fixed.assign(scene.poses.size(), 0);
+  scene.view_is_fixed[7] = 1;
+  BundleOptions options{0, 0, 0, true, {}};
+  const auto dense = adjust_bundle(scene.bundle(), options, stream()).camera_covariances;
+  options.most_stored_bytes = std::size_t{1} << 20U;  // Which rules out a dense solve.
+  const auto found = adjust_bundle(scene.bundle(), options, stream()).camera_covariances;
+  for (const int camera : {0, 1}) {
+    for (int i = 0; i < kMaxCameraParameters; ++i) {
+      const double wanted = dense.at(camera)(i, i);
+      EXPECT_NEAR(found.at(camera)(i, i), wanted, 0.01 * wanted) << camera << ' ' << i;
+    }
   }
 }
 
@@ -315,9 +367,13 @@ TEST_P(AdjustBundle, LeavesTheBundleAsItWasOnFailure) {
 }
 
 TEST_P(AdjustBundle, GivesTheSameBitsAtAnyThreadCountAndAgreesWithTheCpu) {
-  for (const std::uint32_t views : {30, 400}) {  // A dense solve, and an iterative one.
+  // A dense solve, one on two levels, and one that forms no matrix.
+  for (const TestSceneShape& shape :
+       {TestSceneShape{.views = 30, .points = 3000},
+        TestSceneShape{.views = 200, .points = 3000, .widest_stride = 1},
+        TestSceneShape{.views = 400, .points = 3000}}) {
     const auto adjusted = [&](int threads, const Stream& on) {
-      TestScene scene = disturbed({.views = views, .points = 3000});
+      TestScene scene = disturbed(shape);
       with_threads(threads, [&] { adjust_bundle(scene.bundle(), {6, 0, 2, false, {}}, on); });
       return scene;
     };

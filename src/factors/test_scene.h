@@ -14,8 +14,9 @@ struct TestSceneShape {
   std::uint32_t views = 12;
   std::uint32_t cameras = 1;
   std::uint32_t points = 600;
-  double mean_track = 5;  ///< Lengths are two and an exponential rest.
-  double noise = 0.5;     ///< Pixels.
+  double mean_track = 5;               ///< Lengths are two and an exponential rest.
+  double noise = 0.5;                  ///< Pixels.
+  std::uint32_t widest_stride = 1000;  ///< From one view of a track to the next.
 };
 
 /// Views on an uneven ring that look at a cloud of points.
@@ -43,7 +44,8 @@ struct TestScene {
       points.push_back({random.uniform(-2, 2), random.uniform(-2, 2), random.uniform(-2, 2)});
       const double rest = -(shape.mean_track - 1.5) * log(1 - random.uniform());
       const std::uint32_t length = min(shape.views, 2 + static_cast<std::uint32_t>(rest));
-      const std::uint32_t stride = 1 + random.below(max(1U, shape.views / (4 * length)));
+      const std::uint32_t stride =
+          1 + random.below(min(shape.widest_stride, max(1U, shape.views / (4 * length))));
       const std::uint32_t first = random.below(shape.views);
       for (std::uint32_t i = 0; i < length; ++i) {
         const std::uint32_t view = (first + i * stride) % shape.views;

@@ -28,19 +28,20 @@ struct CoupleLandmarks {
   Damping damping;
   const SlotArrays* slots;
   int arity;
-  const Link* links;  ///< For each kept slot, at each place in the list.
+  const Link* links;  ///< For each kept slot, at each of the section's places in the list.
   const Placement* placements;
   Coupling<T>* couplings;
   Vec3<T>* whitened_descents;  ///< L⁻¹ × descent
 
-  TIEPOINT_HD void operator()(std::size_t landmark) const {
+  TIEPOINT_HD void operator()(std::size_t item) const {
+    const std::size_t landmark = factors.first_landmark + item;
     LandmarkBlock block = blocks[landmark];
     if (completes_blocks) {
       factors.add_to(landmark, block);
       blocks[landmark] = block;
     }
     const auto factor = block.factor(damping);
-    whitened_descents[landmark] = factor.solve_lower(block.descent).template cast<T>();
+    whitened_descents[item] = factor.solve_lower(block.descent).template cast<T>();
     const FreeMask free = factors.free[landmark];
     const auto whiten = [&](const T* row) {
       return factor.solve_lower(factors.template slopes<double>(row, free)).template cast<T>();
@@ -52,8 +53,8 @@ struct CoupleLandmarks {
       for (int i = 0; i < rows.residuals; i += 2) {
         const T* upper = rows.row(first + i);
         const T* lower = rows.row(first + min(i + 1, rows.residuals - 1));
-        couple(links + std::size_t{place} * (arity - 1), i > 0, upper, whiten(upper), lower,
-               i + 1 < rows.residuals ? whiten(lower) : Vec3<T>{});
+        couple(links + (place - rows.first_factor) * (arity - 1), i > 0, upper, whiten(upper),
+               lower, i + 1 < rows.residuals ? whiten(lower) : Vec3<T>{});
       }
     }
   }

@@ -9,15 +9,39 @@ namespace tiepoint::graph {
 
 using BandVector = Vector<double, Band::kMostRows>;
 
-/// Each part's share of its band's rows of W Wᵀ, up to the diagonal. Rows are interleaved in packs
-/// of as many as the device has lanes, so that lanes and threads both touch adjacent memory.
+/// Each part's share of its band's rows of W Wᵀ, in some columns. Rows are interleaved in packs of
+/// as many as the device has lanes, so that lanes and threads both touch adjacent memory.
 struct Strips {
   static constexpr int kLanes = 4;
   double* values;
   const std::size_t* starts;
+  BandVector* part_sums;  ///< Its share of W × whitened_descents.
 
-  TIEPOINT_INLINE static constexpr std::size_t length(Index first_row, Index rows) {
-    return std::size_t{first_row + rows} * ((rows + kLanes - 1) / kLanes * kLanes);
+  TIEPOINT_INLINE static constexpr std::size_t length(Index width, Index rows) {
+    return std::size_t{width} * ((rows + kLanes - 1) / kLanes * kLanes);
+  }
+
+  /// Of one entry, over a band's parts.
+  template <int N>
+  [[nodiscard]] TIEPOINT_INLINE double sum(const Band& band, Index width, Index row,
+                                           Index col) const {
+    const std::size_t stride = length(width, band.rows);
+    const double* first =
+        values + starts[band.first_part] + row % N + pack<N>(width, row / N, col).first;
+    // Several loads at once, as a variable that many views share has hundreds of parts.
+    constexpr Index kAtOnce = 16;
+    const Index parts = band.end_part - band.first_part;
+    double total = 0;
+    Index part = 0;
+    for (; part + kAtOnce <= parts; part += kAtOnce) {
+      double some[kAtOnce];
+      TIEPOINT_UNROLL
+      for (Index i = 0; i < kAtOnce; ++i) some[i] = first[(part + i) * stride];
+      TIEPOINT_UNROLL
+      for (Index i = 0; i < kAtOnce; ++i) total += some[i];
+    }
+    for (; part < parts; ++part) total += first[part * stride];
+    return total;
   }
 
   template <int N>
@@ -26,8 +50,31 @@ struct Strips {
   }
 };
 
-/// Fills the strips, and each part's share of W × whitened_descents.
-template <class Weight>
+struct CouplingRange {
+  Index first;
+  Index count;
+};
+
+/// For MultiplyCouplings: all columns up to a band's diagonal.
+struct LowerColumns {
+  struct OfPart {
+    Index width;
+    Index end;  ///< Of the band, among its variable's rows.
+
+    /// The couplings of an edge's landmark that fall in these columns.
+    [[nodiscard]] TIEPOINT_INLINE CouplingRange range(const Edge& edge) const {
+      return {edge.landmark_coupling, edge.coupling + end - edge.landmark_coupling};
+    }
+    [[nodiscard]] TIEPOINT_INLINE Index place(Index column) const { return column; }
+  };
+
+  [[nodiscard]] TIEPOINT_INLINE OfPart of(const Part& part) const {
+    return {part.first_row + part.rows, part.skipped_rows + part.rows};
+  }
+};
+
+/// Fills the strips.
+template <class Weight, class Columns>
 struct MultiplyCouplings {
   static constexpr int kGroupSize = 32;
   static constexpr int kLanes = Strips::kLanes;
@@ -35,14 +82,15 @@ struct MultiplyCouplings {
   const Edge* edges;
   const Coupling<Weight>* couplings;
   const Vec3<Weight>* whitened_descents;
+  Columns columns;
   Strips strips;
-  BandVector* part_sums;
 
   template <class Group>
   TIEPOINT_HD void operator()(Group& group, std::size_t item) const {
     const Part part = parts[item];
     double* strip = strips.values + strips.starts[item];
-    group.for_each(Strips::length(part.first_row, part.rows), [&](std::size_t i) { strip[i] = 0; });
+    group.for_each(Strips::length(columns.of(part).width, part.rows),
+                   [&](std::size_t i) { strip[i] = 0; });
     if (part.rows <= 4) return accumulate<4>(group, item, strip);
     if (part.rows <= 6) return accumulate<6>(group, item, strip);
     accumulate<Band::kMostRows>(group, item, strip);
@@ -57,12 +105,13 @@ struct MultiplyCouplings {
     constexpr int kPacks = (Rows + kN - 1) / kN;
     constexpr Index kAhead = 4;
     using T = Wide<double, kN>;
-    const Index width = part.first_row + part.rows;
+    auto own_columns = columns.of(part);
+    const Index width = own_columns.width;
     Vector<T, kPacks> descent{};
     for (Index at = part.first_edge; at < part.end_edge; ++at) {
       const Edge coming = edges[min(at + kAhead, part.end_edge - 1)];
-      prefetch(couplings + coming.landmark_coupling,
-               coming.coupling + part.rows - coming.landmark_coupling);
+      const CouplingRange soon = own_columns.range(coming);
+      prefetch(couplings + soon.first, soon.count);
       prefetch(whitened_descents + coming.landmark, 1);
       const Edge edge = edges[at];
       const Coupling<Weight>* own = couplings + edge.coupling + part.skipped_rows;
@@ -74,26 +123,26 @@ struct MultiplyCouplings {
         }));
       }
       descent += left * whitened_descents[edge.landmark].template cast<T>();
-      const Coupling<Weight>* others = couplings + edge.landmark_coupling;
+      const CouplingRange others = own_columns.range(edge);
       group.sync();
-      group.for_each(static_cast<Index>(own - others) + part.rows, [&](Index i) {
-        const Coupling<Weight> other = others[i];
+      group.for_each(others.count, [&](Index i) {
+        const Coupling<Weight> other = couplings[others.first + i];
+        const Index col = own_columns.place(other.row);
         const Vec3d right = other.weights.template cast<double>();
         T sums[kPacks];
         TIEPOINT_UNROLL
         for (int k = 0; k < kPacks; ++k) {
-          sums[k] = Strips::pack<kN>(width, k, other.row).load(strip) + left(k, 0) * right[0] +
+          sums[k] = Strips::pack<kN>(width, k, col).load(strip) + left(k, 0) * right[0] +
                     left(k, 1) * right[1] + left(k, 2) * right[2];
         }
         TIEPOINT_UNROLL
-        for (int k = 0; k < kPacks; ++k)
-          Strips::pack<kN>(width, k, other.row).store(strip, sums[k]);
+        for (int k = 0; k < kPacks; ++k) Strips::pack<kN>(width, k, col).store(strip, sums[k]);
       });
     }
     if (group.rank() != 0) return;
     TIEPOINT_UNROLL
     for (int k = 0; k < kPacks; ++k) {
-      Strips::pack<kN>(1, k, 0).store(part_sums[item].entries, descent[k]);
+      Strips::pack<kN>(1, k, 0).store(strips.part_sums[item].entries, descent[k]);
     }
   }
 };
@@ -112,40 +161,22 @@ struct AssembleRow {
   const Band* bands;
   const Index* band_of_row;
   Strips strips;
-  const BandVector* part_sums;
   TileView matrix;
 
   template <class Group>
   TIEPOINT_HD void operator()(Group& group, std::size_t item) const {
-    constexpr int kN = Group::kLanes;
     const auto row = static_cast<Index>(item);
     const Band band = bands[band_of_row[row]];
-    const auto within = static_cast<int>(row - band.first_row);
-    const std::size_t stride = Strips::length(band.first_row, band.rows);
-    const double* first = strips.values + strips.starts[band.first_part] + within % kN;
+    const Index within = row - band.first_row;
     group.for_each(row + 1, [&](Index col) {
-      const double* values =
-          first + Strips::pack<kN>(band.first_row + band.rows, within / kN, col).first;
-      // Several loads at once, as a variable that many views share has hundreds of parts.
-      constexpr Index kAtOnce = 16;
-      const Index parts = band.end_part - band.first_part;
-      double sum = 0;
-      Index part = 0;
-      for (; part + kAtOnce <= parts; part += kAtOnce) {
-        double some[kAtOnce];
-        TIEPOINT_UNROLL
-        for (Index i = 0; i < kAtOnce; ++i) some[i] = values[(part + i) * stride];
-        TIEPOINT_UNROLL
-        for (Index i = 0; i < kAtOnce; ++i) sum -= some[i];
-      }
-      for (; part < parts; ++part) sum -= values[part * stride];
-      matrix.at(row, col) = sum;
+      matrix.at(row, col) =
+          -strips.sum<Group::kLanes>(band, band.first_row + band.rows, within, col);
     });
     group.sync();
     add_hessian(group, row, band.variable);
     double taken = 0;
     group.for_each(band.end_part - band.first_part,
-                   [&](Index i) { taken += part_sums[band.first_part + i][within]; });
+                   [&](Index i) { taken += strips.part_sums[band.first_part + i][within]; });
     taken = group.sum(taken);
     if (group.rank() == 0) matrix.at(matrix.size, row) = descent[coordinate_of_row[row]] - taken;
   }

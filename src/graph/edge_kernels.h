@@ -43,6 +43,7 @@ struct ListLinkKeys {
   const Index* landmark_factors;
   const Index* landmarks;
   const Index* variables;
+  Index first_landmark;
   Index first_variable;
   std::size_t kept_slots;
   int shift;
@@ -51,7 +52,7 @@ struct ListLinkKeys {
   TIEPOINT_HD void operator()(std::size_t place) const {
     const Index factor = landmark_factors[place];
     keys[place * kept_slots] =
-        Key{landmarks[factor]} << shift | (first_variable + variables[factor]);
+        Key{landmarks[factor] - first_landmark} << shift | (first_variable + variables[factor]);
   }
 };
 
@@ -80,6 +81,18 @@ struct DescribeEdges {
     coupling_counts[edge] = placements[sorted.variable(edge)].rows;
     landmarks[edge] = sorted.landmark(edge);
     variables[edge] = sorted.variable(edge);
+  }
+};
+
+/// Each edge's variable, doubled, and one more if it is its landmark's last.
+struct MarkLastEdges {
+  std::span<const Key> landmarks;
+  const Key* variables;
+  Index* marked;
+
+  TIEPOINT_HD void operator()(std::size_t edge) const {
+    const bool is_last = edge + 1 == landmarks.size() || landmarks[edge + 1] != landmarks[edge];
+    marked[edge] = static_cast<Index>(2 * variables[edge] + (is_last ? 1 : 0));
   }
 };
 

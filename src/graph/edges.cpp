@@ -1,19 +1,21 @@
 #include "graph/edges.h"
 
+#include <algorithm>
+
 #include "compute/algorithms.h"
 #include "compute/for_each.h"
 #include "core/fail.h"
 
 namespace tiepoint::graph {
 
-Edges::Edges(const IndexedProblem& indexed) {
+Edges::Edges(const IndexedProblem& indexed, std::size_t section, Ties* ties) {
   const Stream& stream = indexed.stream();
   const Ordering& ordering = indexed.ordering();
-  const Index landmark_count = ordering.landmark_count;
+  const Index landmark_count = indexed.landmarks_of(section).second;
   const auto variable_count = static_cast<Index>(ordering.placements.size());
   const int shift = bits_below(variable_count);
 
-  Buffer<Key> keys = list_link_keys(indexed, shift);
+  Buffer<Key> keys = list_link_keys(indexed, section, shift);
   const Buffer<Index> origins = sort_keys(keys, shift + bits_below(landmark_count), stream);
   const Buffer<Index> edge_starts = find_runs(keys, stream);
   const std::size_t count = edge_starts.size() - 1;
@@ -34,25 +36,57 @@ Edges::Edges(const IndexedProblem& indexed) {
   links = Buffer<Link>(keys.size(), stream);
   for_each(count, WriteLinks{sorted, origins.data(), edge_couplings.data(), links.data()}, stream);
 
+  Buffer<Index> marked(ties == nullptr ? 0 : count, stream);
+  for_each(marked.size(), MarkLastEdges{landmarks, variables.data(), marked.data()}, stream);
   const Buffer<Index> order = sort_keys(variables, shift, stream);
   by_variable = Buffer<Edge>(count, stream);
   for_each(count,
            WriteEdges{order.data(), landmarks.data(), landmark_couplings.data(),
                       edge_couplings.data(), by_variable.data()},
            stream);
-  divide(ordering, to_host(find_groups(variables, 0, variable_count, stream)), stream);
+  variable_edges = to_host(find_groups(variables, 0, variable_count, stream));
+  divide(ordering, stream);
+  if (ties != nullptr) add_ties(ordering, to_host(order).data(), to_host(marked).data(), *ties);
 }
 
-Buffer<Key> Edges::list_link_keys(const IndexedProblem& indexed, int shift) {
+void Edges::add_ties(const Ordering& ordering, const Index* order, const Index* marked,
+                     Ties& ties) const {
+  parallel_ranges(ties.size(), 16, [&](std::size_t begin, std::size_t end) {
+    std::vector<Index> shared;
+    for (std::size_t own = begin; own < end; ++own) {
+      if (ordering.placements[own].rows == 0) continue;
+      if (variable_edges[own] == variable_edges[own + 1]) continue;
+      shared.resize(ties.size());
+      for (const Tie& tie : ties[own]) shared[tie.variable] = tie.landmarks;
+      for (Index i = variable_edges[own]; i < variable_edges[own + 1]; ++i) {
+        for (Index edge = order[i]; marked[edge] % 2 == 0;) {
+          const Index other = marked[++edge] / 2;
+          if (shared[other]++ == 0) ties[own].push_back({other, 0});
+        }
+      }
+      for (Tie& tie : ties[own]) tie.landmarks = std::exchange(shared[tie.variable], 0);
+      std::erase_if(ties[own],
+                    [&](const Tie& tie) { return ordering.placements[tie.variable].rows == 0; });
+      std::ranges::sort(ties[own], {}, &Tie::variable);
+    }
+  });
+}
+
+Buffer<Key> Edges::list_link_keys(const IndexedProblem& indexed, std::size_t section, int shift) {
   const std::vector<FactorBatch>& batches = indexed.problem().batches;
+  const auto factors_of = [section](const BatchIndex& index) -> std::span<const Index> {
+    if (index.landmark_slot < 0) return {};
+    return {index.landmark_factors.data() + index.section_factors[section],
+            index.landmark_factors.data() + index.section_factors[section + 1]};
+  };
   std::size_t count = 0;
   std::size_t most_couplings = 0;
   for (std::size_t i = 0; i < batches.size(); ++i) {
     const BatchIndex& index = indexed.indices()[i];
     first_links.push_back(count);
     for (const int slot : index.kept_slots) {
-      count += index.landmark_factors.size();
-      most_couplings += index.landmark_factors.size() * indexed.slots(i)[slot].dimension;
+      count += factors_of(index).size();
+      most_couplings += factors_of(index).size() * indexed.slots(i)[slot].dimension;
     }
   }
   if (most_couplings >= std::size_t{1} << 31U) {
@@ -67,19 +101,19 @@ Buffer<Key> Edges::list_link_keys(const IndexedProblem& indexed, int shift) {
     if (index.landmark_slot < 0) continue;
     for (std::size_t k = 0; k < index.kept_slots.size(); ++k) {
       const Slot& slot = batches[i].slots[index.kept_slots[k]];
-      for_each(index.landmark_factors.size(),
-               ListLinkKeys{index.landmark_factors.data(),
+      for_each(factors_of(index).size(),
+               ListLinkKeys{factors_of(index).data(),
                             batches[i].slots[index.landmark_slot].variables.data(),
-                            slot.variables.data(), indexed.ordering().first_variables[slot.set],
-                            index.kept_slots.size(), shift, keys.data() + first_links[i] + k},
+                            slot.variables.data(), indexed.landmarks_of(section).first,
+                            indexed.ordering().first_variables[slot.set], index.kept_slots.size(),
+                            shift, keys.data() + first_links[i] + k},
                indexed.stream());
     }
   }
   return keys;
 }
 
-void Edges::divide(const Ordering& ordering, std::span<const Index> variable_edges,
-                   const Stream& stream) {
+void Edges::divide(const Ordering& ordering, const Stream& stream) {
   // Enough parts to fill the device, and no more, as a dense solve gives each its own sums.
   const Index edges = variable_edges.back();
   const Index longest = stream.is_cuda() ? max(edges / 3072, 32U) : max(edges / 64, 2048U);

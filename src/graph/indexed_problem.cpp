@@ -7,7 +7,6 @@ namespace tiepoint::graph {
 namespace {
 
 std::size_t count_sections(const Problem& problem, const Plan& plan) {
-  if (plan.storage != Storage::kRecomputed) return 1;
   // Enough work to fill a GPU, and little enough to stay in a large one's cache.
   constexpr std::size_t kSectionBytes = std::size_t{32} << 20U;
   constexpr std::size_t kLeastSections = 4;
@@ -15,7 +14,14 @@ std::size_t count_sections(const Problem& problem, const Plan& plan) {
   for (const FactorBatch& batch : problem.batches) {
     quads += batch.size() * batch.type->residuals * detail::quads_in_row(batch.type->columns());
   }
-  return max(divide_up(quads * sizeof(Quad<float>), kSectionBytes), kLeastSections);
+  const std::size_t bytes = quads * sizeof(Quad<float>);
+  if (plan.storage == Storage::kRecomputed) {
+    return max(divide_up(bytes, kSectionBytes), kLeastSections);
+  }
+  if (bytes <= plan.most_stored_bytes) return 1;
+  const KeptSize kept = count_kept(shape_of(problem), plan.landmarks);
+  if (is_dense_quick(kept.coordinates, kept.couplings)) return 1;
+  return divide_up(bytes, plan.most_stored_bytes / kLeastSections);
 }
 
 std::vector<BatchIndex> index_batches(Problem& problem, const Plan& plan, std::size_t sections,

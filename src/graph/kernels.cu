@@ -3,6 +3,7 @@
 #include "graph/grouping_kernels.h"
 #include "graph/iterative_kernels.h"
 #include "graph/product_kernels.h"
+#include "graph/two_level_kernels.h"
 #include "graph/untyped_kernels.h"
 #include "tiepoint/graph.cuh"
 
@@ -32,6 +33,18 @@ TIEPOINT_KERNEL(tiepoint::graph::SubstituteTiles);
 TIEPOINT_KERNEL(tiepoint::graph::InvertFactorTiles);
 TIEPOINT_KERNEL(tiepoint::graph::FactoriseBlocks);
 TIEPOINT_KERNEL(tiepoint::graph::AddSteps);
+TIEPOINT_KERNEL(tiepoint::graph::MultiplyCouplings<float, tiepoint::graph::LowerColumns>);
+TIEPOINT_KERNEL(tiepoint::graph::MultiplyCouplings<double, tiepoint::graph::LowerColumns>);
+TIEPOINT_KERNEL(tiepoint::graph::MultiplyCouplings<float, tiepoint::graph::UpperColumns>);
+TIEPOINT_KERNEL(tiepoint::graph::MarkLastEdges);
+TIEPOINT_KERNEL(tiepoint::graph::CopyHessianBlocks);
+TIEPOINT_KERNEL(tiepoint::graph::SubtractStrips);
+TIEPOINT_KERNEL(tiepoint::graph::MirrorPanels);
+TIEPOINT_KERNEL(tiepoint::graph::FactoriseBands);
+TIEPOINT_KERNEL(tiepoint::graph::CoarsenBlocks);
+TIEPOINT_KERNEL(tiepoint::graph::MultiplyPanels);
+TIEPOINT_KERNEL(tiepoint::graph::AdvanceClusters);
+TIEPOINT_KERNEL(tiepoint::graph::TurnBands);
 
 #define TIEPOINT_IN_BOTH_SCALARS(K)           \
   TIEPOINT_KERNEL(tiepoint::graph::K<float>); \
@@ -41,7 +54,6 @@ TIEPOINT_KERNEL(tiepoint::graph::AddSteps);
   TIEPOINT_KERNEL(tiepoint::graph::K<tiepoint::graph::Bfloat16>)
 
 TIEPOINT_IN_BOTH_SCALARS(CoupleLandmarks);
-TIEPOINT_IN_BOTH_SCALARS(MultiplyCouplings);
 TIEPOINT_IN_BOTH_SCALARS(BackSubstitute);
 TIEPOINT_IN_BOTH_SCALARS(SolveLandmarks);
 TIEPOINT_IN_BOTH_SCALARS(StartResidual);

@@ -29,11 +29,17 @@ class LinearSolver {
 };
 
 /// Eliminates the landmarks and factorises what is left: memory grows as the square of the rows.
+/// The Jacobians must be stored whole.
 std::unique_ptr<LinearSolver> make_dense_solver(NormalEquations& system);
 
 /// For a system without landmarks: factorises its sparse matrix on the CPU, whatever the stream.
 /// Null if the factor would fill in too much.
 std::unique_ptr<LinearSolver> make_sparse_solver(NormalEquations& system);
+
+/// Conjugate gradients on the reduced matrix, which it forms, preconditioned with each variable's
+/// block and with a coarse level. Null unless the plan has bodies and eliminates landmarks in
+/// single precision, and the matrix is sparse.
+std::unique_ptr<LinearSolver> make_two_level_solver(NormalEquations& system);
 
 /// Conjugate gradients on products with the Jacobians, preconditioned with each variable's block.
 std::unique_ptr<LinearSolver> make_iterative_solver(NormalEquations& system);

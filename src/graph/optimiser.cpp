@@ -13,15 +13,7 @@ namespace {
 
 /// About how many rows the landmarks are tied to, each counted for each.
 double count_couplings(const IndexedProblem& indexed) {
-  double couplings = 0;
-  for (std::size_t batch = 0; batch < indexed.batch_count(); ++batch) {
-    const BatchIndex& index = indexed.indices()[batch];
-    for (const int slot : index.kept_slots) {
-      couplings +=
-          static_cast<double>(index.landmark_factors.size()) * indexed.slots(batch)[slot].dimension;
-    }
-  }
-  return couplings;
+  return count_kept(shape_of(indexed.problem()), indexed.plan().landmarks).couplings;
 }
 
 /// Single-precision terms are rounded independently, so the reduced matrix errs by this share of
@@ -166,12 +158,13 @@ void Optimiser::choose_solver() {
     }
   }
   if (is_automatic) {
-    solver_kind_ = is_dense_quick(indexed_.ordering().rows, count_couplings(indexed_))
-                       ? Solver::kDense
-                       : Solver::kConjugateGradients;
+    const bool is_dense = indexed_.sections() == 1 &&
+                          is_dense_quick(indexed_.ordering().rows, count_couplings(indexed_));
+    solver_kind_ = is_dense ? Solver::kDense : Solver::kConjugateGradients;
   }
   if (solver_kind_ == Solver::kConjugateGradients) {
-    solver_ = make_iterative_solver(system_);
+    if (is_automatic) solver_ = make_two_level_solver(system_);
+    if (!solver_) solver_ = make_iterative_solver(system_);
   } else if (indexed_.ordering().rows > kMostDenseRows) {
     fail("a dense solve of {} unknowns is past the limit of {}: fix or share more of them",
          indexed_.ordering().rows, kMostDenseRows);
@@ -273,7 +266,7 @@ std::optional<std::vector<std::vector<double>>> Optimiser::covariances(
   constexpr Index kMostIterativeRows = 64;
   const bool prefers_dense = !may_iterate || rows > kMostIterativeRows;
   std::unique_ptr<LinearSolver> dense;
-  if (solver_kind_ == Solver::kConjugateGradients) {
+  if (solver_kind_ == Solver::kConjugateGradients && indexed_.sections() == 1) {
     if (ordering.rows <= (prefers_dense ? kMostDenseRows : kMostQuickDenseRows)) {
       dense = make_dense_solver(system_);
     } else if (!may_iterate) {

@@ -120,8 +120,6 @@ Plan make_plan(const Shape& shape, const SolveOptions& options) {
 }
 
 bool suits_gpu(const Shape& shape, const Plan& plan) {
-  // With fewer, the CPU is done in about the time that CUDA takes to start.
-  constexpr std::size_t kLeastFactors = 100'000;
   std::size_t factors = 0;
   std::size_t variables = 0;
   for (const Shape::Batch& batch : shape.batches) factors += batch.size;
@@ -129,7 +127,7 @@ bool suits_gpu(const Shape& shape, const Plan& plan) {
   // The sparse factorisation is most of the work, unless there are many factors for each variable.
   const bool may_be_sparse =
       !plan.landmarks && (plan.solver == Solver::kAutomatic || plan.solver == Solver::kSparse);
-  return factors >= kLeastFactors && (!may_be_sparse || factors >= 100 * variables);
+  return factors >= kLeastFactorsForGpu && (!may_be_sparse || factors >= 100 * variables);
 }
 
 }  // namespace tiepoint::graph

@@ -1,12 +1,10 @@
 #include "pipeline/solve_run.h"
 
 #include "core/fail.h"
+#include "graph/plan.h"
 
 namespace tiepoint {
 namespace {
-
-/// With fewer, the CPU is done in about the time that CUDA takes to start.
-constexpr std::size_t kLeastObservationsForGpu = 100'000;
 
 // Beyond these, rounding swamps the Cauchy loss.
 constexpr double kLeastLossScale = 1e-6;
@@ -55,7 +53,7 @@ OptimizeSummary SolveRun::solve_bundle(
     std::size_t observations,
     const std::function<BundleSummary(const BundleOptions&, const Stream&)>& adjust) {
   const Stream stream =
-      start(observations >= kLeastObservationsForGpu, "the problem is too small for a GPU");
+      start(observations >= graph::kLeastFactorsForGpu, "the problem is too small for a GPU");
   const BundleSummary found = adjust({.max_iterations = options_.max_iterations,
                                       .cost_tolerance = 1e-5,
                                       .loss_scale = options_.loss_scale,

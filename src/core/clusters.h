@@ -1,0 +1,23 @@
+// Cutting a graph into compact groups of about one size.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace tiepoint {
+
+struct Bond {
+  std::array<std::uint32_t, 2> ends;
+  double strength;  ///< A whole number, so that sums do not depend on their order.
+};
+
+/// Groups of `members`, held together by their strongest bonds, which join members alone. Most have
+/// from half of `size` to all of it, and none has over half as many more. Each rises.
+std::vector<std::vector<std::uint32_t>> cluster_by_bonds(std::span<const std::uint32_t> members,
+                                                         std::span<const Bond> bonds,
+                                                         std::size_t size);
+
+}  // namespace tiepoint
