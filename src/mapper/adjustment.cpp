@@ -3,6 +3,7 @@
 #include <limits>
 #include <vector>
 
+#include "mapper/fitting.h"
 #include "tiepoint/detail/threads.h"
 
 namespace tiepoint {
@@ -30,9 +31,10 @@ BundleSummary adjust(PartialModel& model, std::span<const std::uint32_t> images,
   view_is_fixed.resize(poses.size(), 1);
 
   std::vector<std::size_t> starts{0};
+  starts.reserve(points.size() + 1);
   for (const PointId point : points) starts.push_back(starts.back() + model.track(point).size());
-  std::vector<Vec3d> positions(points.size());
-  std::vector<BundleObservation> observations(starts.back());
+  LargeArray<Vec3d> positions(points.size());
+  LargeArray<BundleObservation> observations(starts.back());
   const auto gather = [&](std::size_t i) {
     positions[i] = model.position(points[i]);
     std::size_t next = starts[i];
@@ -50,17 +52,23 @@ BundleSummary adjust(PartialModel& model, std::span<const std::uint32_t> images,
     if (view < images.size()) priors.push_back({view, position, weight});
   }
 
-  BundleSummary summary = adjust_bundle({.cameras = model.cameras,
-                                         .camera_freedom = freedom,
-                                         .cam_from_world = poses,
-                                         .camera_of_view = camera_of_view,
-                                         .view_is_fixed = view_is_fixed,
-                                         .points = positions,
-                                         .observations = observations,
-                                         .position_priors = priors},
-                                        options, stream);
+  const Bundle bundle{.cameras = model.cameras,
+                      .camera_freedom = freedom,
+                      .cam_from_world = poses,
+                      .camera_of_view = camera_of_view,
+                      .view_is_fixed = view_is_fixed,
+                      .points = positions.span(),
+                      .observations = observations.span(),
+                      .position_priors = priors};
+  BundleSummary summary;
+  const auto solve = [&](std::size_t stored_bytes, const Stream& where) {
+    BundleOptions lean = options;
+    lean.most_stored_bytes = stored_bytes;
+    summary = adjust_bundle(bundle, lean, where);
+  };
+  as_much_as_fits(options.most_stored_bytes, options.most_stored_bytes / 16, stream, solve);
   for (std::size_t i = 0; i < images.size(); ++i) model.cam_from_world[images[i]] = poses[i];
-  for (std::size_t i = 0; i < points.size(); ++i) model.move(points[i], positions[i]);
+  parallel_for(points.size(), [&](std::size_t i) { model.move(points[i], positions[i]); }, 16384);
   model.update_rays(images);
   return summary;
 }

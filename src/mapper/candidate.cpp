@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "geometry/absolute_pose.h"
+#include "mapper/fitting.h"
 #include "mapper/lens_choice.h"
 #include "tiepoint/buffer.h"
 #include "tiepoint/detail/threads.h"
@@ -88,7 +89,8 @@ void run(const PartialModel& model, std::span<Trial> trials, const Stream& strea
 void choose_placements(const PartialModel& model, std::span<Candidate> candidates,
                        const Stream& stream) {
   std::vector<Trial> trials = trials_for(model, candidates);
-  run(model, trials, stream);
+  in_batches_that_fit(std::span(trials), stream,
+                      [&](auto some, const Stream& where) { run(model, some, where); });
   // Each candidate's best comes last.
   std::ranges::stable_sort(trials, {}, &Trial::merit);
   for (Trial& trial : trials) trial.candidate->placement = std::move(trial.placement);

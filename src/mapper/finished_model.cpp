@@ -22,11 +22,15 @@ Model finished_model(const PartialModel& partial) {
           promoted(found, given.model_is_open ? CameraModel::kOpenCvFisheye : given.guess.model));
     }
     new_image[id] = static_cast<std::uint32_t>(model.images.size());
-    model.images.push_back(
-        {image.name, camera->second, partial.cam_from_world[id], image.keypoints, image.id});
+    model.images.push_back({image.name, camera->second, partial.cam_from_world[id], {}, image.id});
   }
+  parallel_for(model.images.size(), [&](std::size_t i) {
+    model.images[i].keypoints = partial.capture().images[partial.placed()[i]].keypoints;
+  });
 
   const std::vector<PointId> points = partial.all_points();
+  model.points.reserve(points.size());
+  model.track_starts.reserve(points.size() + 1);
   for (const PointId point : points) {
     model.points.push_back(partial.position(point));
     model.track_starts.push_back(model.track_starts.back() + partial.track(point).size());

@@ -5,8 +5,8 @@
 #include <span>
 #include <utility>
 
+#include "mapper/fitting.h"
 #include "mapper/pure_rotation.h"
-#include "scene/verification.h"
 #include "tiepoint/detail/threads.h"
 
 namespace tiepoint {
@@ -127,6 +127,14 @@ std::optional<double> zoom_if_it_only_turns(const Capture& capture, std::uint32_
 
 }  // namespace
 
+void verify_samples(std::span<ImagePair> samples, const Capture& capture,
+                    std::span<const CaptureCamera> cameras, const Stream& stream,
+                    const VerificationOptions& options) {
+  in_batches_that_fit(samples, stream, [&](std::span<ImagePair> some, const Stream& where) {
+    verify_pairs(some, capture.images, cameras, where, options);
+  });
+}
+
 std::size_t count_posed_matches(const Capture& capture, std::span<const ImagePair* const> pairs,
                                 std::span<const Camera> cameras, const Stream& stream) {
   std::vector<ImagePair> samples;
@@ -135,7 +143,7 @@ std::size_t count_posed_matches(const Capture& capture, std::span<const ImagePai
   std::vector<CaptureCamera> calibrated;
   calibrated.reserve(cameras.size());
   for (const Camera& camera : cameras) calibrated.push_back({camera, true});
-  verify_pairs(samples, capture.images, calibrated, stream, {.max_error = 1});
+  verify_samples(samples, capture, calibrated, stream, {.max_error = 1});
   std::size_t count = 0;
   for (const ImagePair& sample : samples) count += sample.geometry.pose_inlier_count;
   return count;
@@ -160,7 +168,7 @@ void measure_pairs(Capture& capture, const Stream& stream) {
     measured.push_back(pair);
     samples.push_back(sample_of(*pair));
   }
-  verify_pairs(samples, capture.images, capture.cameras, stream);
+  verify_samples(samples, capture, capture.cameras, stream);
   for (std::size_t i = 0; i < samples.size(); ++i) measured[i]->geometry = samples[i].geometry;
 }
 

@@ -1,11 +1,12 @@
 #include "mapper/loops.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
-#include <queue>
 #include <utility>
 
 #include "mapper/median.h"
+#include "mapper/ways.h"
 #include "tiepoint/detail/threads.h"
 
 namespace tiepoint {
@@ -45,69 +46,26 @@ PairState state_of(const PartialModel& model, const ImagePair& pair) {
   return state;
 }
 
-/// For each image, those that tracks tie it to.
-using Links = std::vector<std::vector<std::uint32_t>>;
-
-bool are_near(const Links& links, const ImageIds& images) {
-  return std::ranges::find_first_of(links[images[0]], links[images[1]]) != links[images[0]].end();
+std::span<const ImagePair* const> closest_pairs(const MatchGraph& graph, std::uint32_t image) {
+  constexpr std::size_t kClosest = 3;
+  return graph.pairs(image).first(min(graph.pairs(image).size(), kClosest));
 }
 
-/// Along links, between camera centres; infinite where there is no way.
-std::vector<double> distances_from(const PartialModel& model, const Links& links,
-                                   std::uint32_t start) {
-  std::vector<double> distances(links.size(), HUGE_VAL);
-  using Step = std::pair<double, std::uint32_t>;
-  std::priority_queue<Step, std::vector<Step>, std::greater<>> steps;
-  for (steps.emplace(0, start); !steps.empty();) {
-    const auto [distance, image] = steps.top();
-    steps.pop();
-    if (distances[image] != HUGE_VAL) continue;
-    distances[image] = distance;
-    for (const std::uint32_t next : links[image]) {
-      if (distances[next] != HUGE_VAL) continue;
-      steps.emplace(distance + norm(model.centre(next) - model.centre(image)), next);
-    }
-  }
-  return distances;
-}
-
-/// The pair's first image, among the points of its second.
-Candidate candidate_across(const PartialModel& model, const ImagePair& pair) {
-  Candidate candidate;
-  candidate.image = pair.images[0];
-  for (const auto& [first, second] : pair.matches) {
-    const Node node = model.graph().begin(pair.images[0]) + first;
-    const PointId point = model.point_of(model.graph().begin(pair.images[1]) + second);
-    if (point == kNoPoint || model.sees(candidate.image, point)) continue;
-    candidate.sightings.emplace_back(node, point);
-  }
-  std::ranges::sort(candidate.sightings);
-  return candidate;
-}
-
-std::optional<Seam> seam_of(const PartialModel& model, const Links& links, const ImageIds& images,
-                            const Placement& there) {
-  const Pose& here = model.cam_from_world[images[0]];
-  std::vector<double> growths;
-  for (const auto& [node, point] : there.inliers) {
-    if (model.point_of(node) == kNoPoint) continue;
-    growths.push_back(norm(there.cam_from_world * model.position(point)) /
-                      norm(here * model.position(model.point_of(node))));
-  }
+std::optional<Seam> seam_of(const PartialModel& model, const Ways& ways, const ImageIds& images,
+                            const Candidate& candidate) {
+  const Placement& there = candidate.placement;
   if (static_cast<double>(there.inliers.size()) < kLeastSightings) return std::nullopt;
-  const double growth = growths.size() < 3 ? 1 : median(std::move(growths));
-  const Rotation turn = there.cam_from_world.rotation.inverse() * here.rotation;
-  if (max(growth, 1 / growth) > kMostGrowth || norm(turn.log()) > kMostTurn) return std::nullopt;
+  const Similarity shift = displacement(model, candidate, 1);
+  if (max(shift.scale, 1 / shift.scale) > kMostGrowth || norm(shift.rotation.log()) > kMostTurn) {
+    return std::nullopt;
+  }
 
-  const std::vector<double> from_near = distances_from(model, links, images[0]);
+  const std::vector<double> from_near = ways.distances_from(images[0]);
   const double way = from_near[images[1]];
-  const Vec3d target = there.cam_from_world.origin();
-  if (way == HUGE_VAL || norm(target - here.origin()) > kMostGap * way) return std::nullopt;
-  Seam seam{images[0],
-            there.inliers,
-            {turn, target - turn * here.origin() * growth, growth},
-            distances_from(model, links, images[1])};
-  for (std::size_t i = 0; i < links.size(); ++i) {
+  const double gap = norm(there.cam_from_world.origin() - model.centre(images[0]));
+  if (way == HUGE_VAL || gap > kMostGap * way) return std::nullopt;
+  Seam seam{images[0], there.inliers, shift, ways.distances_from(images[1])};
+  for (std::size_t i = 0; i < from_near.size(); ++i) {
     seam.shares[i] =
         from_near[i] == HUGE_VAL ? 0 : seam.shares[i] / (seam.shares[i] + from_near[i]);
   }
@@ -116,18 +74,61 @@ std::optional<Seam> seam_of(const PartialModel& model, const Links& links, const
 
 }  // namespace
 
+Candidate candidate_across(const PartialModel& model, const ImagePair& pair, int side) {
+  Candidate candidate;
+  candidate.image = pair.images[side];
+  for (const KeypointMatch& match : pair.matches) {
+    const Node node = model.graph().begin(candidate.image) + match[side];
+    const Node other = model.graph().begin(pair.images[1 - side]) + match[1 - side];
+    const PointId point = model.point_of(other);
+    if (point == kNoPoint || model.sees(candidate.image, point)) continue;
+    candidate.sightings.emplace_back(node, point);
+  }
+  std::ranges::sort(candidate.sightings);
+  return candidate;
+}
+
+Similarity displacement(const PartialModel& model, const Candidate& candidate, double growth) {
+  const Pose& here = model.cam_from_world[candidate.image];
+  const Pose& there = candidate.placement.cam_from_world;
+  std::vector<double> growths;
+  for (const auto& [node, point] : candidate.placement.inliers) {
+    if (model.point_of(node) == kNoPoint) continue;
+    growths.push_back(norm(there * model.position(point)) /
+                      norm(here * model.position(model.point_of(node))));
+  }
+  if (growths.size() >= 3) growth = median(std::move(growths));
+  const Rotation turn = there.rotation.inverse() * here.rotation;
+  return {turn, there.origin() - turn * here.origin() * growth, growth};
+}
+
+void join_tracks(PartialModel& model, std::span<const Sighting> sightings) {
+  for (const auto& [node, point] : sightings) {
+    const PointId own = model.point_of(node);
+    if (own == point || model.track(point).empty()) continue;
+    for (const Node each : own == kNoPoint ? std::vector{node} : model.erase(own)) {
+      model.attach(each, point);
+    }
+  }
+}
+
+bool are_close(const MatchGraph& graph, const ImagePair& pair) {
+  return std::ranges::any_of(pair.images, [&](std::uint32_t image) {
+    return std::ranges::count(closest_pairs(graph, image), &pair) > 0;
+  });
+}
+
 std::optional<Seam> find_seam(const PartialModel& model, std::vector<bool>& tried,
                               const Stream& stream) {
   const std::vector<ImagePair>& pairs = model.capture().pairs;
   std::vector<PairState> states(pairs.size());
   parallel_for(pairs.size(), [&](std::size_t i) { states[i] = state_of(model, pairs[i]); }, 16);
-  Links links(tried.size());
+  Ways ways(tried.size());  // Between images that tracks tie together.
   std::vector<std::size_t> open;
   for (std::size_t i = 0; i < pairs.size(); ++i) {
     const auto [first, second] = pairs[i].images;
     if (states[i].joined > states[i].torn) {
-      links[first].push_back(second);
-      links[second].push_back(first);
+      ways.add(first, second, norm(model.centre(first) - model.centre(second)));
     } else if (states[i].torn >= kLeastSightings) {
       open.push_back(i);
     }
@@ -140,31 +141,30 @@ std::optional<Seam> find_seam(const PartialModel& model, std::vector<bool>& trie
     std::vector<bool> is_taken = tried;
     for (; next != open.end() && candidates.size() < kBatch; ++next) {
       const ImagePair& pair = pairs[*next];
-      if (is_taken[pair.images[0]] || are_near(links, pair.images)) continue;
+      if (is_taken[pair.images[0]] || ways.share_a_neighbour(pair.images[0], pair.images[1]))
+        continue;
       is_taken[pair.images[0]] = true;
-      candidates.push_back(candidate_across(model, pair));
+      candidates.push_back(candidate_across(model, pair, 0));
       ends.push_back(pair.images);
     }
     if (candidates.empty()) break;
     find_placements(model, candidates, stream);
     for (std::size_t i = 0; i < candidates.size(); ++i) {
       tried[ends[i][0]] = true;
-      if (auto seam = seam_of(model, links, ends[i], candidates[i].placement)) return seam;
+      if (auto seam = seam_of(model, ways, ends[i], candidates[i])) return seam;
     }
   }
   return std::nullopt;
 }
 
 std::size_t count_tears(const PartialModel& model) {
-  constexpr std::size_t kClosest = 3;
-  std::size_t tears = 0;
-  for (const std::uint32_t image : model.placed()) {
-    const auto pairs = model.graph().pairs(image);
-    for (const ImagePair* pair : pairs.first(min(pairs.size(), kClosest))) {
+  std::atomic<std::size_t> tears = 0;
+  parallel_for(model.placed().size(), [&](std::size_t i) {
+    for (const ImagePair* pair : closest_pairs(model.graph(), model.placed()[i])) {
       const auto [joined, torn] = state_of(model, *pair);
       if (torn > max(joined, kLeastSightings)) ++tears;
     }
-  }
+  });
   return tears;
 }
 
@@ -177,22 +177,19 @@ void close_seam(PartialModel& model, const Seam& seam) {
     const double scale = pow(seam.far_from_near.scale, share);
     return Similarity{rotation, pivot + gap * share - rotation * pivot * scale, scale};
   };
-  for (const PointId point : model.all_points()) {
+  const std::vector<PointId> points = model.all_points();
+  const auto carry = [&](std::size_t i) {
+    const PointId point = points[i];
     const auto track = model.track(point);
     const double share = seam.shares[model.graph().image_of(track[track.size() / 2])];
     model.move(point, part(share) * model.position(point));
-  }
+  };
+  parallel_for(points.size(), carry, 1024);
   for (const std::uint32_t image : model.placed()) {
     model.cam_from_world[image] = carried(model.cam_from_world[image], part(seam.shares[image]));
   }
   model.update_rays(model.placed());
-  for (const auto& [node, point] : seam.sightings) {
-    const PointId own = model.point_of(node);
-    if (own == point || model.track(point).empty()) continue;
-    for (const Node each : own == kNoPoint ? std::vector{node} : model.erase(own)) {
-      model.attach(each, point);
-    }
-  }
+  join_tracks(model, seam.sightings);
 }
 
 }  // namespace tiepoint

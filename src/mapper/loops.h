@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "mapper/candidate.h"
@@ -10,6 +11,19 @@
 #include "tiepoint/similarity.h"
 
 namespace tiepoint {
+
+/// One image of a pair, among the points of the other that it does not see.
+Candidate candidate_across(const PartialModel& model, const ImagePair& pair, int side);
+
+/// What takes a placed image, and its own points, to where the candidate was placed. Where too few
+/// of its inliers have such points to tell the scale, that is `growth`.
+Similarity displacement(const PartialModel& model, const Candidate& candidate, double growth);
+
+/// Gives each keypoint, and the rest of its track, to the point that it sees.
+void join_tracks(PartialModel& model, std::span<const Sighting> sightings);
+
+/// Whether either image is one of the other's closest partners.
+bool are_close(const MatchGraph& graph, const ImagePair& pair);
 
 /// Where the model has the same surfaces twice.
 struct Seam {

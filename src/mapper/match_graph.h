@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "mapper/large_array.h"
 #include "scene/capture.h"
 
 namespace tiepoint {
@@ -43,9 +44,9 @@ class MatchGraph {
   std::vector<std::vector<const ImagePair*>> pairs_;
   std::vector<std::vector<std::uint32_t>> partners_;
   std::vector<Node> first_nodes_;
-  std::vector<std::uint32_t> image_of_;
-  std::vector<std::size_t> starts_;
-  std::vector<Node> neighbours_;
+  LargeArray<std::uint32_t> image_of_;
+  LargeArray<std::size_t> starts_;
+  LargeArray<Node> neighbours_;
 };
 
 }  // namespace tiepoint

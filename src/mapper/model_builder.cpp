@@ -42,14 +42,6 @@ std::vector<PointId> sample(const PartialModel& model, std::span<const std::uint
                        max(cells, min(4 * cells, 24 * cells / max<std::size_t>(images.size(), 1))));
 }
 
-std::size_t sighting_count(const PartialModel& model, std::uint32_t image) {
-  std::size_t count = 0;
-  for (Node node = model.graph().begin(image); node < model.graph().end(image); ++node) {
-    if (model.point_of(node) != kNoPoint) ++count;
-  }
-  return count;
-}
-
 std::size_t sighting_count(const PartialModel& model) {
   std::size_t count = 0;
   for (const PointId point : model.all_points()) count += model.track(point).size();
@@ -88,7 +80,7 @@ void ModelBuilder::grow(const Seed& seed) {
 
 void ModelBuilder::grow() {
   settle_all();
-  double next_adjustment = 0;
+  double next_adjustment = kGrowthBetweenAdjustments * static_cast<double>(model_.placed().size());
   for (bool is_settled = true; model_.placed().size() >= 2;) {
     report();
     const std::vector<std::uint32_t> images = registrar_.place_ready_images(model_, stream_);
@@ -103,6 +95,33 @@ void ModelBuilder::grow() {
       settle_new(images);
     }
   }
+}
+
+Joints ModelBuilder::grow(const Groundwork& ground, std::span<const ImageGroup> parts) {
+  const std::vector<Piece> pieces = grow_pieces(ground, parts, on_progress_, model_);
+  if (pieces.empty()) return {};
+  // Pieces fit each other only with the same cameras, which all of them together know best.
+  const std::vector<std::uint32_t> images = model_.placed();
+  const std::vector<PointId> points = sample(model_, images, kSampleCells);
+  retriangulate(model_, points);
+  adjust(images, points, lens_freedom(model_, images, start_cameras_), until(30, 1e-3));
+  retriangulate(model_, model_.all_points());
+  filter_points(model_, model_.all_points(), kTolerance);
+  Joints joints = join_pieces(model_, pieces, stream_);
+  even_out(joints.points);
+  grow();
+  return joints;
+}
+
+void ModelBuilder::even_out(std::vector<PointId> joined) {
+  const std::vector<std::uint32_t> images = model_.placed();
+  std::erase_if(joined, [&](PointId point) { return model_.track(point).empty(); });
+  std::ranges::copy(sample(model_, images, kSampleCells), std::back_inserter(joined));
+  BundleOptions options = until(50, 1e-3);
+  options.loss_scale = 0;  // Or the few tracks across a seam would give way as outliers.
+  adjust(images, distinct(std::move(joined)), lens_freedom(model_, images, start_cameras_),
+         options);
+  retriangulate(model_, model_.all_points());
 }
 
 void ModelBuilder::close_loops() {
@@ -125,15 +144,9 @@ bool ModelBuilder::try_closing(const Seam& seam) {
   PartialModel open = model_;
   const std::vector<std::uint32_t> images = model_.placed();
   close_seam(model_, seam);
-  std::vector<PointId> points = sample(model_, images, kSampleCells);
-  for (const auto& [node, point] : seam.sightings) {
-    if (!model_.track(point).empty()) points.push_back(point);
-  }
-  BundleOptions options = until(50, 1e-3);
-  options.loss_scale = 0;  // Or the few tracks across the seam would give way as outliers.
-  adjust(images, distinct(std::move(points)), lens_freedom(model_, images, start_cameras_),
-         options);
-  retriangulate(model_, model_.all_points());
+  std::vector<PointId> joined;
+  for (const auto& [node, point] : seam.sightings) joined.push_back(point);
+  even_out(std::move(joined));
   settle_all();
 
   // Drift is a deformation that the sightings hardly notice, and so is undoing it.
@@ -202,8 +215,8 @@ void ModelBuilder::pin(std::span<const std::uint32_t> images) {
 }
 
 bool ModelBuilder::is_sound(std::uint32_t image) const {
-  return is_pinned_[image] || (sighting_count(model_, image) >= kLeastSightings &&
-                               is_plausible(model_.camera_of(image)));
+  return is_pinned_[image] ||
+         (model_.sighting_count(image) >= kLeastSightings && is_plausible(model_.camera_of(image)));
 }
 
 void ModelBuilder::settle_new(std::span<const std::uint32_t> images) {
@@ -256,18 +269,26 @@ std::vector<CameraFreedom> ModelBuilder::full_freedom(const std::vector<bool>& f
 
 std::vector<bool> ModelBuilder::free_centres(std::span<const PointId> points) {
   const std::vector<CameraFreedom> lens = lens_freedom(model_, model_.placed(), start_cameras_);
+  // In a large model each camera's covariance costs solves of its own, so only the main ones get
+  // it.
+  constexpr std::size_t kLargeModel = 512;
+  const std::size_t size = model_.placed().size();
+  const int least_users = size < kLargeModel ? 0 : static_cast<int>(size / 16);
+  const std::vector<int> users = model_.camera_users();
   std::vector<bool> sure;
   std::vector<bool> tried;
   for (std::size_t i = 0; i < lens.size(); ++i) {
     const std::optional<bool> asked = model_.capture().cameras[i].refine.principal_point;
     sure.push_back(asked.value_or(false));
-    tried.push_back(asked.value_or(lens[i].is_free[0]));
+    tried.push_back(asked.value_or(lens[i].is_free[0] && users[i] >= least_users));
   }
   if (sure == tried) return sure;
   BundleOptions options = until(0, 0);
   options.wants_camera_covariances = true;
-  const auto covariances =
-      adjust(model_.placed(), points, full_freedom(tried), options).camera_covariances;
+  std::vector<CameraFreedom> freedom = full_freedom(tried);
+  for (std::size_t i = 0; i < freedom.size(); ++i)
+    freedom[i].wants_covariance = tried[i] != sure[i];
+  const auto covariances = adjust(model_.placed(), points, freedom, options).camera_covariances;
   for (std::size_t i = 0; i < covariances.size(); ++i) {
     if (constrains_principal_point(model_.cameras[i], covariances[i])) sure[i] = tried[i];
   }

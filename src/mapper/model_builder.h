@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "factors/bundle_adjustment.h"
+#include "mapper/joining.h"
 #include "mapper/loops.h"
 #include "mapper/mapper.h"
 #include "mapper/partial_model.h"
@@ -28,6 +29,8 @@ class ModelBuilder {
   void grow(const Seed& seed);
   /// The same, from the images that are placed.
   void grow();
+  /// The same, for an empty model, from the pieces that all parts give at once.
+  Joints grow(const Groundwork& ground, std::span<const ImageGroup> parts);
 
   /// Places what images it can among the points that there are, and leaves those as they are.
   void register_images();
@@ -54,6 +57,8 @@ class ModelBuilder {
   void settle_new(std::span<const std::uint32_t> images);
   void settle_all();
   void clean_up(std::span<const std::uint32_t> images);
+  /// Adjusts all images, so that tracks which were joined across a gap fit.
+  void even_out(std::vector<PointId> joined);
   bool try_closing(const Seam& seam);
   /// Puts each camera in use whose model is open through `choose`.
   void choose_lenses(Camera (*choose)(const Camera&));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "compute/collect.h"
 #include "mapper/distinct.h"
 #include "tiepoint/detail/threads.h"
 #include "tiepoint/lens.h"
@@ -51,7 +52,10 @@ void PartialModel::transform(const Similarity& new_from_old) {
   for (const std::uint32_t image : placed_) {
     cam_from_world[image] = carried(cam_from_world[image], new_from_old);
   }
-  for (Point& point : points_) point.position = new_from_old * point.position;
+  const auto carry = [&](std::size_t i) {
+    points_[i].position = new_from_old * points_[i].position;
+  };
+  parallel_for(points_.size(), carry, 16384);
   update_rays(placed_);
 }
 
@@ -75,6 +79,12 @@ bool PartialModel::sees(std::uint32_t image, PointId point) const {
   return next != nodes.end() && *next < graph_->end(image);
 }
 
+std::size_t PartialModel::sighting_count(std::uint32_t image) const {
+  const PointId* points = point_of_node_.data();
+  return std::count_if(points + graph_->begin(image), points + graph_->end(image),
+                       [](PointId point) { return point != kNoPoint; });
+}
+
 std::vector<PointId> PartialModel::points_seen_by(std::span<const std::uint32_t> images) const {
   if (images.size() == placed_.size()) return all_points();
   std::vector<PointId> seen;
@@ -87,16 +97,20 @@ std::vector<PointId> PartialModel::points_seen_by(std::span<const std::uint32_t>
 }
 
 std::vector<PointId> PartialModel::all_points() const {
-  std::vector<PointId> all;
-  for (PointId point = 0; point < points_.size(); ++point) {
-    if (!track(point).empty()) all.push_back(point);
-  }
-  return all;
+  const auto collect = [&](std::size_t point, auto& found) {
+    if (!points_[point].track.empty()) found.push_back(static_cast<PointId>(point));
+  };
+  return parallel_collect<PointId>(points_.size(), collect, 16384);
 }
 
 PointId PartialModel::add_point(const Vec3d& position) {
   points_.push_back({position, {}});
   return static_cast<PointId>(points_.size() - 1);
+}
+
+void PartialModel::add_points(std::size_t count) {
+  points_.reserve(2 * (points_.size() + count));  // Or the next one would move them all.
+  points_.resize(points_.size() + count);
 }
 
 void PartialModel::attach(Node node, PointId point) {
@@ -105,6 +119,11 @@ void PartialModel::attach(Node node, PointId point) {
   nodes.reserve(4);
   nodes.insert(std::ranges::lower_bound(nodes, node), node);
   point_of_node_[node] = point;
+}
+
+void PartialModel::set_track(PointId point, std::vector<Node> track) {
+  for (const Node node : track) point_of_node_[node] = point;
+  points_[point].track = std::move(track);
 }
 
 std::vector<Node> PartialModel::erase(PointId point) {

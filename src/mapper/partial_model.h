@@ -81,6 +81,8 @@ class PartialModel {
   [[nodiscard]] const Vec3d& centre(std::uint32_t image) const { return views_[image].centre; }
   [[nodiscard]] const Vec3d& origin(Node node) const { return view(node).centre; }
   [[nodiscard]] Vec3d direction(Node node) const { return directions_[node].cast<double>(); }
+  /// At the image's centre, over tolerance_scale().
+  [[nodiscard]] double pixels_per_radian(Node node) const { return view(node).pixels_per_radian; }
 
   /// The square of the angle by which the line of sight misses a point, in pixels at the image's
   /// centre over tolerance_scale(). Infinite for a point behind the camera.
@@ -97,16 +99,21 @@ class PartialModel {
   /// One keypoint an image at most, by rising image. An erased point has none.
   [[nodiscard]] std::span<const Node> track(PointId point) const { return points_[point].track; }
   [[nodiscard]] bool sees(std::uint32_t image, PointId point) const;
+  [[nodiscard]] std::size_t sighting_count(std::uint32_t image) const;
   /// By rising id.
   [[nodiscard]] std::vector<PointId> points_seen_by(std::span<const std::uint32_t> images) const;
   [[nodiscard]] std::vector<PointId> all_points() const;
 
   PointId add_point(const Vec3d& position);
+  /// With the next ids, and no tracks.
+  void add_points(std::size_t count);
 
   // Threads may call these at once, for different points.
   void move(PointId point, const Vec3d& position) { points_[point].position = position; }
   /// Adds a free keypoint to the track, unless its image is there already.
   void attach(Node node, PointId point);
+  /// For a point that has none, from free keypoints.
+  void set_track(PointId point, std::vector<Node> track);
   template <class Predicate>
   void detach_if(PointId point, const Predicate& is_unwanted) {
     std::erase_if(points_[point].track, [&](Node node) {
@@ -136,8 +143,8 @@ class PartialModel {
   const MatchGraph* graph_;
   std::vector<View> views_;
   std::vector<std::uint32_t> placed_;
-  std::vector<Vec3f> directions_;
-  std::vector<PointId> point_of_node_;
+  LargeArray<Vec3f> directions_;
+  LargeArray<PointId> point_of_node_;
   std::vector<Point> points_;
 };
 

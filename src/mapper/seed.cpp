@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <numbers>
 
+#include "mapper/focal_lengths.h"
 #include "mapper/points.h"
 #include "mapper/pure_rotation.h"
 #include "scene/verification.h"
+#include "tiepoint/detail/threads.h"
 
 namespace tiepoint {
 namespace {
@@ -14,7 +16,7 @@ constexpr double kDegree = std::numbers::pi / 180;
 constexpr double kAmpleParallax = 8 * kDegree;  // More does not make a better seed.
 constexpr std::size_t kLeastMatches = 40;
 constexpr std::size_t kBatch = 32;
-constexpr std::size_t kEnoughSeeds = 256;
+constexpr std::size_t kMostCompared = 256;
 
 /// At most the pair's number of matches; 0 if it cannot be a seed.
 double merit(const ImagePair& pair, const TwoViewGeometry& of_sample) {
@@ -30,7 +32,8 @@ double merit(const ImagePair& pair, const TwoViewGeometry& of_sample) {
 }  // namespace
 
 std::vector<Seed> find_seeds(const Capture& capture, std::span<const Camera> cameras,
-                             const std::vector<bool>& is_available, const Stream& stream) {
+                             const std::vector<bool>& is_available, std::size_t count,
+                             const Stream& stream) {
   std::vector<const ImagePair*> pairs;
   for (const ImagePair& pair : capture.pairs) {
     if (pair.matches.size() < kLeastMatches) continue;
@@ -42,24 +45,41 @@ std::vector<Seed> find_seeds(const Capture& capture, std::span<const Camera> cam
   for (const Camera& camera : cameras) calibrated.push_back({camera, true});
 
   std::vector<std::pair<double, Seed>> ranked;
-  double best = 0;
-  for (std::size_t first = 0; first < pairs.size() && ranked.size() < kEnoughSeeds;
-       first += kBatch) {
-    if (best >= static_cast<double>(pairs[first]->matches.size())) break;
+  const std::size_t enough = min(kMostCompared, 8 * count);
+  std::size_t compared = 0;
+  for (std::size_t first = 0; first < pairs.size() && compared < enough; first += kBatch) {
+    if (!ranked.empty() && ranked[0].first >= static_cast<double>(pairs[first]->matches.size())) {
+      break;
+    }
     std::vector<ImagePair> samples;
     for (std::size_t i = first; i < min(first + kBatch, pairs.size()); ++i) {
       samples.push_back(sample_of(*pairs[i]));
     }
-    verify_pairs(samples, capture.images, calibrated, stream);
+    verify_samples(samples, capture, calibrated, stream);
+    std::vector<std::pair<double, const ImagePair*>> scored;
     for (std::size_t i = 0; i < samples.size(); ++i) {
       const double score = merit(*pairs[first + i], samples[i].geometry);
-      if (score == 0) continue;
-      if (samples[i].is_planar() && could_be_pure_rotation(capture, cameras, samples[i])) continue;
-      ranked.emplace_back(score, Seed{samples[i].images, samples[i].geometry.second_from_first});
-      best = max(best, score);
+      if (score > 0) scored.emplace_back(score, &samples[i]);
+    }
+    const auto score_of = [](const auto& each) { return each.first; };
+    std::ranges::stable_sort(scored, std::greater(), score_of);
+    compared += scored.size();
+    // Ruling out a turn costs more than the rest, so it is done only for those that are needed.
+    for (std::span rest(scored); !rest.empty();) {
+      if (ranked.size() >= count && ranked[count - 1].first >= rest[0].first) break;
+      const std::span some = rest.first(min(rest.size(), count));
+      rest = rest.subspan(some.size());
+      parallel_for(some.size(), [&](std::size_t i) {
+        auto& [score, sample] = some[i];
+        if (sample->is_planar() && could_be_pure_rotation(capture, cameras, *sample)) score = 0;
+      });
+      for (const auto& [score, sample] : some) {
+        ranked.emplace_back(score, Seed{sample->images, sample->geometry.second_from_first});
+      }
+      compared -= std::erase_if(ranked, [](const auto& each) { return each.first == 0; });
+      std::ranges::stable_sort(ranked, std::greater(), score_of);
     }
   }
-  std::ranges::stable_sort(ranked, std::greater(), &std::pair<double, Seed>::first);
   std::vector<Seed> seeds;
   seeds.reserve(ranked.size());
   for (const auto& [score, seed] : ranked) seeds.push_back(seed);

@@ -19,7 +19,9 @@ struct Seed {
 
 /// Pairs of available images that have parallax, best first. Many matches and a wide angle both
 /// count, but no direction of motion is ruled out, so a capture that only moves forward has seeds.
+/// The search is as thorough as finding `count` of them needs, and may give more.
 std::vector<Seed> find_seeds(const Capture& capture, std::span<const Camera> cameras,
-                             const std::vector<bool>& is_available, const Stream& stream);
+                             const std::vector<bool>& is_available, std::size_t count,
+                             const Stream& stream);
 
 }  // namespace tiepoint

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <iterator>
 #include <optional>
-#include <unordered_set>
 #include <utility>
 
 #include "compute/collect.h"
@@ -175,15 +174,22 @@ void merge_points(PartialModel& model, std::vector<PointId> points, double toler
   };
   while (!points.empty()) {
     const auto mergers = parallel_collect<Merger>(points.size(), collect, kGrain);
-    std::unordered_set<PointId> changed;
+    if (mergers.empty()) return;
     points.clear();
-    for (const auto& [kept, absorbed, point] : mergers) {
-      points.insert(points.end(), {kept, absorbed});
-      if (changed.contains(kept) || changed.contains(absorbed)) continue;
-      changed.insert({kept, absorbed});
+    for (const Merger& each : mergers) points.insert(points.end(), {each.kept, each.absorbed});
+    std::vector<bool> is_changed(std::ranges::max(points) + 1);
+    std::vector<const Merger*> chosen;
+    for (const Merger& each : mergers) {
+      if (is_changed[each.kept] || is_changed[each.absorbed]) continue;
+      is_changed[each.kept] = is_changed[each.absorbed] = true;
+      chosen.push_back(&each);
+    }
+    const auto merge = [&](std::size_t i) {
+      const auto& [kept, absorbed, point] = *chosen[i];
       model.move(kept, point);
       for (const Node node : model.erase(absorbed)) model.attach(node, kept);
-    }
+    };
+    parallel_for(chosen.size(), merge, kGrain);
     points = distinct(std::move(points));
   }
 }

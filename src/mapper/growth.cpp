@@ -1,0 +1,106 @@
+#include "mapper/growth.h"
+
+#include <algorithm>
+#include <atomic>
+
+#include "core/clusters.h"
+#include "tiepoint/detail/threads.h"
+
+namespace tiepoint {
+namespace {
+
+/// Whether a model has fewer tears than another, and is large enough to take its place.
+bool is_less_torn(const PartialModel& model, const PartialModel& other) {
+  return count_tears(model) < count_tears(other) &&
+         10 * model.placed().size() >= 9 * other.placed().size();
+}
+
+/// Grows the quick way, and if that leaves the model torn, tries the careful one.
+ModelBuilder grow_unfolded(const Seed& seed, const Groundwork& ground,
+                           const MapperProgress& on_progress, const Stream& stream) {
+  const auto grown = [&](Registrar::Order order) {
+    ModelBuilder builder(ground.empty_model(), ground.is_available, on_progress, stream, order);
+    builder.grow(seed);
+    builder.close_loops();
+    return builder;
+  };
+  ModelBuilder quick = grown(Registrar::Order::kBySupport);
+  if (count_tears(quick.model()) == 0) return quick;
+  ModelBuilder careful = grown(Registrar::Order::kByPartners);
+  return is_less_torn(careful.model(), quick.model()) ? std::move(careful) : std::move(quick);
+}
+
+std::vector<bool> marked(const Capture& capture, const ImageGroup& images) {
+  std::vector<bool> marks(capture.images.size());
+  for (const std::uint32_t image : images) marks[image] = true;
+  return marks;
+}
+
+std::vector<ImageGroup> find_parts(const Capture& capture, const ImageGroup& images,
+                                   std::size_t size) {
+  const std::vector<bool> is_wanted = marked(capture, images);
+  std::vector<Bond> bonds;
+  for (const ImagePair& pair : capture.pairs) {
+    if (!is_wanted[pair.images[0]] || !is_wanted[pair.images[1]]) continue;
+    bonds.push_back({pair.images, static_cast<double>(pair.matches.size())});
+  }
+  return cluster_by_bonds(images, bonds, size);
+}
+
+}  // namespace
+
+std::optional<ModelBuilder> grow_largest(const Groundwork& ground, std::size_t seed_count,
+                                         const MapperProgress& on_progress, const Stream& stream) {
+  constexpr int kMostSeeds = 4;  // That give a model.
+  constexpr std::size_t kProvenSize = 16;
+  std::optional<ModelBuilder> largest;
+  int tried = 0;
+  for (const Seed& seed :
+       find_seeds(ground.capture, ground.cameras, ground.is_available, seed_count, stream)) {
+    ModelBuilder builder = grow_unfolded(seed, ground, on_progress, stream);
+    const std::size_t size = builder.model().placed().size();
+    if (size < 2) continue;
+    if (!largest || size > largest->model().placed().size()) largest = std::move(builder);
+    const std::size_t reachable = ground.linked_to(seed.images[0]).size();
+    if (size >= kProvenSize || 4 * size >= 3 * reachable || ++tried == kMostSeeds) break;
+  }
+  return largest;
+}
+
+GrownInParts grow_in_parts(const Groundwork& ground, const ImageGroup& images,
+                           std::size_t part_size, const MapperProgress& on_progress,
+                           const Stream& stream) {
+  ModelBuilder joined(ground.empty_model(), ground.is_available, on_progress, stream);
+  Joints joints = joined.grow(ground, find_parts(ground.capture, images, part_size));
+  if (joined.model().placed().size() < 2) return {std::nullopt, std::move(joints.others)};
+  joined.close_loops();
+  if (joints.is_in_doubt && count_tears(joined.model()) > 0) {
+    Groundwork scene = ground;
+    scene.is_available = marked(ground.capture, ground.linked_to(joined.model().placed().front()));
+    std::optional<ModelBuilder> whole = grow_largest(scene, kManySeeds, on_progress, stream);
+    if (whole && is_less_torn(whole->model(), joined.model())) {
+      return {std::move(whole), std::move(joints.others)};
+    }
+  }
+  return {std::move(joined), std::move(joints.others)};
+}
+
+bool explains_its_matches(const PartialModel& model) {
+  constexpr double kLeastShare = 0.15;
+  const MatchGraph& graph = model.graph();
+  const auto is_placed = [&](Node node) { return model.is_placed(graph.image_of(node)); };
+  std::atomic<std::size_t> matched = 0;
+  std::atomic<std::size_t> explained = 0;
+  parallel_for(model.placed().size(), [&](std::size_t i) {
+    const std::uint32_t image = model.placed()[i];
+    std::size_t count = 0;
+    for (Node node = graph.begin(image); node < graph.end(image); ++node) {
+      if (std::ranges::any_of(graph.neighbours(node), is_placed)) ++count;
+    }
+    matched += count;
+    explained += model.sighting_count(image);
+  });
+  return static_cast<double>(explained) > kLeastShare * static_cast<double>(matched);
+}
+
+}  // namespace tiepoint

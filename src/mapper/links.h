@@ -1,0 +1,24 @@
+// How the pieces of a model lie to each other, from the pairs that run between them.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "factors/similarity_graph.h"
+#include "mapper/candidate.h"
+#include "mapper/pieces.h"
+
+namespace tiepoint {
+
+struct Link {
+  /// Between two pieces. Its strain is about the angle by which the sightings would miss.
+  SimilarityEdge edge;
+  std::vector<Sighting> sightings;  ///< Keypoints of either piece, with points of the other.
+  bool is_close = false;            ///< It has a pair of an image and one of its closest partners.
+};
+
+/// By falling number of matches in their best pair.
+std::vector<Link> find_links(const PartialModel& model, std::span<const Piece> pieces,
+                             const Stream& stream);
+
+}  // namespace tiepoint
