@@ -38,7 +38,7 @@ void expect_stable_sort(std::size_t size, int key_bits, const Stream& stream) {
   std::vector<Key> keys(size);
   for (Key& key : keys) key = static_cast<Key>(random.bits() >> (64 - key_bits));
   std::vector<std::uint32_t> order(size);
-  std::iota(order.begin(), order.end(), 0);
+  std::ranges::iota(order, 0);
   auto sorted_keys = to_device(keys, stream);
   auto sorted_order = to_device(order, stream);
   sort_by_key(sorted_keys.span(), sorted_order, key_bits, stream);

@@ -123,7 +123,7 @@ class TextSource {
   /// An image is nine numbers and a name, and keypoints are numbers in threes.
   static bool is_image(std::string_view line) {
     for (int field = 0; field < 9; ++field) {
-      if (split_off_word(line).find('#') != std::string_view::npos) return false;
+      if (split_off_word(line).contains('#')) return false;
     }
     return reads_as_name(line);
   }

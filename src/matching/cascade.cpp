@@ -19,7 +19,7 @@ Buffer<std::byte> make_buckets(const SetView& set, const Stream& stream) {
   Buffer<std::uint32_t> rows(entries, stream);
   for_each(kCodeBits, FindHashCentre{whole}, stream);
   for_each(set.count, HashTargets{whole, codes.data(), keys.data(), rows.data()}, stream);
-  sort_by_key(keys.span(), rows.span(), static_cast<int>(std::bit_width(bucket_count)), stream);
+  sort_by_key(keys.span(), rows.span(), std::bit_width(bucket_count), stream);
   for_each(entries + 1, FillBuckets{whole, codes.data(), keys.data(), rows.data()}, stream);
   return buckets;
 }

@@ -11,6 +11,8 @@
 namespace tiepoint {
 namespace {
 
+/// For so few, exact matching takes the CPU no longer than the rest of the work.
+constexpr std::size_t kMostImagesMatchedExactly = 16;
 constexpr int kNextByName = 2;
 constexpr std::size_t kNearestByGps = 8;
 constexpr std::size_t kTrialsPerImage = 18;
@@ -71,12 +73,12 @@ std::size_t try_all(const Capture& capture, Workers& workers, Monitor& monitor) 
   return pairs.size();
 }
 
-Shard blank_shard(const PhotoSet& photos, FeatureStageOptions features,
-                  const ReconstructOptions& options, const std::filesystem::path& saved) {
-  for (std::filesystem::path* path : {&features.mask_folder, &features.common_mask}) {
+Shard blank_shard(const PhotoSet& photos, WorkOptions work, const ReconstructOptions& options,
+                  const std::filesystem::path& saved) {
+  for (std::filesystem::path* path : {&work.features.mask_folder, &work.features.common_mask}) {
     if (!path->empty()) *path = absolute(*path);
   }
-  return {absolute(photos.folder), absolute(saved), std::move(features), options.max_memory,
+  return {absolute(photos.folder), absolute(saved), std::move(work), options.max_memory,
           options.max_gpu_memory};
 }
 
@@ -87,10 +89,11 @@ FrontEndResult find_pairs(PhotoSet& photos, const FeatureStageOptions& features,
                           Device device, Monitor& monitor) {
   Capture& capture = photos.capture;
   const bool is_all = matches_all(options, capture.images.size(), device);
+  const WorkOptions work{features, capture.images.size() > kMostImagesMatchedExactly};
   FrontEndResult result;
   const auto open_saved = [&](const std::filesystem::path& folder) -> SavedWork& {
     result.saved.reset();  // An earlier attempt finishes its writing first.
-    result.saved = std::make_unique<SavedWork>(folder, capture, features.max_features, monitor);
+    result.saved = std::make_unique<SavedWork>(folder, capture, work, monitor);
     return *result.saved;
   };
   const auto run = [&](Workers&& workers, Findings& findings) {
@@ -104,16 +107,15 @@ FrontEndResult find_pairs(PhotoSet& photos, const FeatureStageOptions& features,
     run_within_memory(device, options.max_memory, monitor, [&](const MemoryPlan& plan) {
       SavedWork& saved = open_saved(folders.saved);
       Findings findings(capture, saved, !is_all, monitor);
-      run(LocalWorkers(photos, features, plan, folders.scratch, saved, findings, monitor),
-          findings);
+      run(LocalWorkers(photos, work, plan, folders.scratch, saved, findings, monitor), findings);
     });
   } else {
     // Workers hand features over as saved work, also where none is to be kept.
     const auto folder = folders.saved.empty() ? folders.scratch / kResumeFolder : folders.saved;
     SavedWork& saved = open_saved(folder);
     Findings findings(capture, saved, !is_all, monitor);
-    run(ClusterWorkers(*options.cluster, blank_shard(photos, features, options, folder), photos,
-                       saved, findings, monitor),
+    run(ClusterWorkers(*options.cluster, blank_shard(photos, work, options, folder), photos, saved,
+                       findings, monitor),
         findings);
     if (folders.saved.empty()) {
       open_saved("");

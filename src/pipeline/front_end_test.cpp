@@ -28,11 +28,14 @@ class FrontEnd : public DeviceTest {
  protected:
   static constexpr int kFeatures = 500;
 
-  /// A loop, under names that say nothing of its order.
-  PhotoSet survey(int count) {
+  /// A loop of small photos or a grid of large ones, under names that say nothing of its order.
+  PhotoSet survey(int count, int width = 320) {
     const fs::path folder = scratch_.path() / "photos";
     if (!exists(folder)) {
-      const RenderOptions loop{.images = count, .width = 320, .height = 240, .capture = "loop"};
+      const RenderOptions loop{.images = count,
+                               .width = width,
+                               .height = width / 4 * 3,
+                               .capture = width > 320 ? "grid" : "loop"};
       for (Random random; const PosedImage& image : render_scene(folder, loop).images) {
         rename(folder / image.name, folder / fmt::format("{}.jpg", random.bits()));
       }
@@ -47,11 +50,11 @@ class FrontEnd : public DeviceTest {
     return matches_of(photos.capture);
   }
 
-  MatchesByPair found_under(PhotoSet photos, const MemoryPlan& plan, const fs::path& spill) {
-    SavedWork saved("", photos.capture, kFeatures, monitor_);
+  MatchesByPair found_under(PhotoSet photos, const MemoryPlan& plan, const fs::path& spill,
+                            const WorkOptions& work = {{.max_features = kFeatures}}) {
+    SavedWork saved("", photos.capture, {}, monitor_);
     Findings findings(photos.capture, saved, false, monitor_);
-    LocalWorkers workers(photos, {.max_features = kFeatures}, plan, scratch_.path() / spill, saved,
-                         findings, monitor_);
+    LocalWorkers workers(photos, work, plan, scratch_.path() / spill, saved, findings, monitor_);
     const PairList all = all_pairs(photos.capture.images.size());
     const auto middle = all.begin() + std::ssize(all) / 2;
     workers.describe_and_try({all.begin(), middle});
@@ -90,6 +93,17 @@ TEST_P(FrontEnd, DescriptorsOnDiskGiveTheSameMatches) {
   ASSERT_GE(expected.size(), kPhotos);
   EXPECT_EQ(found_under(survey(kPhotos), tiny, "."), expected);
   EXPECT_THROW(found_under(survey(kPhotos), tiny, "missing"), FileError);  // So it does spill.
+}
+
+TEST_P(FrontEnd, OnlyTheCpuApproximatesAndKeepsMostMatches) {
+  const MemoryPlan plan = plan_memory(stream().device(), 0);
+  const MatchesByPair exact = found_under(survey(2, 1024), plan, ".", {{}, false});
+  const MatchesByPair hashed = found_under(survey(2, 1024), plan, ".", {{}, true});
+  ASSERT_EQ(exact.size(), 1);
+  EXPECT_EQ(hashed == exact, stream().is_cuda());
+  std::vector<KeypointMatch> kept;
+  std::ranges::set_intersection(exact.at({0, 1}), hashed.at({0, 1}), std::back_inserter(kept));
+  EXPECT_GT(kept.size(), 0.85 * exact.at({0, 1}).size());
 }
 
 using ShortGpu = FrontEnd;

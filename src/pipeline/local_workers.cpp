@@ -40,20 +40,21 @@ struct LocalWorkers::Arrival {
   bool is_reused = false;
 };
 
-LocalWorkers::LocalWorkers(PhotoSet& photos, const FeatureStageOptions& options,
-                           const MemoryPlan& plan, const std::filesystem::path& spill_folder,
-                           SavedWork& saved, Findings& findings, Monitor& monitor,
-                           std::vector<std::uint64_t> keys)
+LocalWorkers::LocalWorkers(PhotoSet& photos, const WorkOptions& options, const MemoryPlan& plan,
+                           const std::filesystem::path& spill_folder, SavedWork& saved,
+                           Findings& findings, Monitor& monitor, std::vector<std::uint64_t> keys)
     : photos_(photos),
       saved_(saved),
       findings_(findings),
       monitor_(monitor),
-      feature_stage_(photos, options, plan.features, monitor),
-      pair_stage_(photos.capture,
-                  {.metric = options.kind == FeatureKind::kLatch ? Metric::kHamming : Metric::kL2,
-                   .most_features = static_cast<std::size_t>(options.max_features),
-                   .spill_folder = spill_folder},
-                  plan, monitor),
+      feature_stage_(photos, options.features, plan.features, monitor),
+      pair_stage_(
+          photos.capture,
+          {.may_approximate = options.may_approximate,
+           .metric = options.features.kind == FeatureKind::kLatch ? Metric::kHamming : Metric::kL2,
+           .most_features = static_cast<std::size_t>(options.features.max_features),
+           .spill_folder = spill_folder},
+          plan, monitor),
       download_stream_(plan.features),
       machine_key_(machine_key(plan)),
       keys_(std::move(keys)) {

@@ -19,7 +19,7 @@ namespace tiepoint {
 class LocalWorkers final : public Workers {
  public:
   /// `keys` are those under which the images' features are saved, where that is known, or 0.
-  LocalWorkers(PhotoSet& photos, const FeatureStageOptions& options, const MemoryPlan& plan,
+  LocalWorkers(PhotoSet& photos, const WorkOptions& options, const MemoryPlan& plan,
                const std::filesystem::path& spill_folder, SavedWork& saved, Findings& findings,
                Monitor& monitor, std::vector<std::uint64_t> keys = {});
 

@@ -1,20 +1,32 @@
 #include "pipeline/pair_stage.h"
 
 #include <algorithm>
+#include <ranges>
 #include <tuple>
 #include <utility>
 
 namespace tiepoint {
 namespace {
 
-/// An upper bound, with what the matcher adds to a descriptor and to a set.
+/// Below this many in either image, the exact search takes little longer.
+constexpr std::size_t kLeastHashedFeatures = 3000;
+
+PairStageOptions on_device(PairStageOptions options, Device device) {
+  if (device.is_cuda() || options.metric != Metric::kL2 ||
+      options.most_features < kLeastHashedFeatures) {
+    options.may_approximate = false;
+  }
+  return options;
+}
+
+/// About, with what the matcher adds to a descriptor and to a set.
 std::size_t bytes_of_set(const PairStageOptions& options) {
-  return (options.most_features + 512) * 176;
+  return (options.most_features + 512) * (options.may_approximate ? 376 : 176);
 }
 
 StoreOptions store_options(const PairStageOptions& options, const MemoryPlan& plan) {
   const std::size_t least = 4 * bytes_of_set(options);
-  return {{options.metric},
+  return {{.metric = options.metric, .hashed = options.may_approximate},
           max(least, plan.gpu_descriptors),
           max(least, plan.host_descriptors),
           options.spill_folder};
@@ -25,15 +37,15 @@ StoreOptions store_options(const PairStageOptions& options, const MemoryPlan& pl
 PairStage::PairStage(const Capture& capture, const PairStageOptions& options,
                      const MemoryPlan& plan, Monitor& monitor)
     : capture_(capture),
-      options_(options),
+      options_(on_device(options, plan.pairs)),
       monitor_(monitor),
       match_stream_(plan.pairs),
       verify_stream_(plan.pairs),
       batch_size_(plan.batch),
-      store_(plan.pairs, store_options(options, plan)),
+      store_(plan.pairs, store_options(options_, plan)),
       places_(capture.images.size(), kNoId),
       block_size_(1 + (plan.pairs.is_cuda() ? plan.gpu_descriptors : plan.host_descriptors) / 2 /
-                          bytes_of_set(options)) {}
+                          bytes_of_set(options_)) {}
 
 void PairStage::put_in_order(PairList& pairs) {
   // A block stays while its partners pass by. Each list starts where the last one ended.
@@ -53,10 +65,11 @@ void PairStage::add_descriptors(std::uint32_t image, std::span<const std::uint8_
 }
 
 void PairStage::match(PairBatch& batch) {
-  for (std::span rest(batch.pairs); !rest.empty();) {
-    const std::size_t count = min(batch_size_, rest.size());
-    match_at_once(rest.first(count));
-    rest = rest.subspan(count);
+  for (const std::span pairs : std::span(batch.pairs) | std::views::chunk(batch_size_)) {
+    const Monitor::Timer timer(monitor_, Stage::kMatching);
+    match_at_once(pairs, false);
+    if (options_.may_approximate) match_at_once(pairs, true);
+    monitor_.add_done(Stage::kMatching, pairs.size());
   }
 }
 
@@ -74,13 +87,18 @@ tbb::filter<PairBatch, PairBatch> PairStage::verification() {
   });
 }
 
-void PairStage::match_at_once(std::span<ImagePair> pairs) {
-  const Monitor::Timer timer(monitor_, Stage::kMatching);
+/// Those of the pairs that are to be matched in this way.
+void PairStage::match_at_once(std::span<ImagePair> pairs, bool approximately) {
+  const auto is_hashed = [&](std::uint32_t image) {
+    return options_.may_approximate &&
+           capture_.images[image].keypoints.size() >= kLeastHashedFeatures;
+  };
   std::vector<ImagePair*> open;
   std::vector<DescriptorStore::Pair> stored;
   for (ImagePair& pair : pairs) {
     const auto [first, second] = pair.images;
     if (!pair.matches.empty() || !has_descriptors(first) || !has_descriptors(second)) continue;
+    if (std::ranges::all_of(pair.images, is_hashed) != approximately) continue;
     open.push_back(&pair);
     stored.push_back({places_[first], places_[second]});
   }
@@ -89,7 +107,9 @@ void PairStage::match_at_once(std::span<ImagePair> pairs) {
   const auto keep = [&](std::span<const std::size_t> which, Matches matches) {
     parts.emplace_back(std::vector(which.begin(), which.end()), std::move(matches));
   };
-  store_.match(stored, options_.matching, keep, match_stream_);
+  MatchOptions matching = options_.matching;
+  matching.approximate = approximately;
+  store_.match(stored, matching, keep, match_stream_);
   for (const auto& [which, matches] : parts) {
     const auto offsets = to_host(matches.offsets);
     const auto indices = to_host(matches.indices.span().first(offsets.back()), match_stream_);
@@ -102,7 +122,6 @@ void PairStage::match_at_once(std::span<ImagePair> pairs) {
                              [](Match each) { return KeypointMatch{each.first, each.second}; });
     }
   }
-  monitor_.add_done(Stage::kMatching, pairs.size());
 }
 
 void PairStage::verify(PairBatch& batch) {

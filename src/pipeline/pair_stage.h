@@ -24,6 +24,8 @@ struct PairStageOptions {
   VerificationOptions verification{};
   bool keeps_candidates = false;
 
+  /// Whether the CPU may match large sets of SIFT by hashing, which is four times as fast.
+  bool may_approximate = false;
   Metric metric = Metric::kL2;
   std::size_t most_features = 0;  ///< Of any image.
   std::filesystem::path spill_folder{};
@@ -59,7 +61,7 @@ class PairStage {
   tbb::filter<PairBatch, PairBatch> verification();
 
  private:
-  void match_at_once(std::span<ImagePair> pairs);
+  void match_at_once(std::span<ImagePair> pairs, bool approximately);
   void verify(PairBatch& batch);
 
   const Capture& capture_;

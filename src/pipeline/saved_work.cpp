@@ -23,12 +23,12 @@ std::uint64_t camera_key(const CaptureCamera& camera) {
 
 }  // namespace
 
-SavedWork::SavedWork(const std::filesystem::path& folder, const Capture& capture, int max_features,
-                     Monitor& monitor)
-    : capture_(capture), images_(capture.images.size()) {
+SavedWork::SavedWork(const std::filesystem::path& folder, const Capture& capture,
+                     const WorkOptions& options, Monitor& monitor)
+    : capture_(capture), may_approximate_(options.may_approximate), images_(capture.images.size()) {
   if (folder.empty()) return;
   // Few photos have more features than this, whatever is allowed.
-  const auto features = static_cast<std::uint64_t>(min(max_features, 1 << 15));
+  const auto features = static_cast<std::uint64_t>(min(options.features.max_features, 1 << 15));
   folder_.emplace(folder, images_.size() * features * kOutputBytesPerFeature,
                   [&monitor](std::string message) { monitor.say(std::move(message)); });
 }
@@ -52,7 +52,7 @@ void SavedWork::name_images_up_to(std::uint32_t last) {
     if (capture_.images[named_].keypoints.empty()) continue;
     Image& own = images_[named_];
     // Copies of one photo have different partners, so each needs a file of its own.
-    Random keys(own.features_key, camera_key(capture_.camera_of(named_)));
+    Random keys(own.features_key, camera_key(capture_.camera_of(named_)), may_approximate_);
     do {
       own.pairs_key = keys.bits();
     } while (!pairs_keys_.insert(own.pairs_key).second);

@@ -13,6 +13,7 @@
 
 #include "io/resume_folder.h"
 #include "pipeline/monitor.h"
+#include "pipeline/workers.h"
 #include "scene/capture.h"
 #include "tiepoint/features.h"
 
@@ -26,7 +27,7 @@ namespace tiepoint {
 class SavedWork {
  public:
   /// With an empty `folder`, nothing is recalled or saved.
-  SavedWork(const std::filesystem::path& folder, const Capture& capture, int max_features,
+  SavedWork(const std::filesystem::path& folder, const Capture& capture, const WorkOptions& options,
             Monitor& monitor);
 
   [[nodiscard]] bool is_on() const { return folder_.has_value(); }
@@ -66,6 +67,7 @@ class SavedWork {
   std::string earlier_pairs(std::uint64_t key);
 
   const Capture& capture_;
+  bool may_approximate_;
   std::vector<Image> images_;
   std::mutex mutex_;
   std::uint32_t named_ = 0;  ///< So many images have their pairs_key.

@@ -22,7 +22,7 @@ class SavedPairs : public ::testing::Test {
   /// pairs that it had to work on.
   std::vector<ImageIds> run(const std::vector<std::vector<ImageIds>>& rounds) {
     Monitor monitor;
-    SavedWork saved(scratch_.path(), capture_, 10, monitor);
+    SavedWork saved(scratch_.path(), capture_, {}, monitor);
     for (std::uint32_t image = 0; image < 4; ++image) saved.recall_features(image, image);
     std::vector<ImageIds> worked_on;
     for (const auto& round : rounds) {

@@ -10,8 +10,9 @@ namespace tiepoint {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Camera, model, width, height, parameters)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FeatureStageOptions, max_features, max_side, mask_folder,
                                    common_mask, kind)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WorkOptions, features, may_approximate)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ShardImage, name, camera, focal_is_known, is_mirrored, key)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Shard, photo_folder, saved_folder, features, max_memory,
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Shard, photo_folder, saved_folder, work, max_memory,
                                    max_gpu_memory, images, pairs)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DescribedImage, key, fault, is_reused)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ShardAnswer, images, pairs, messages)

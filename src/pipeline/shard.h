@@ -7,8 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "pipeline/feature_stage.h"
-#include "pipeline/pair_choice.h"
+#include "pipeline/workers.h"
 
 namespace tiepoint {
 
@@ -24,7 +23,7 @@ struct ShardImage {
 struct Shard {
   std::string photo_folder;
   std::string saved_folder;
-  FeatureStageOptions features;
+  WorkOptions work;
   std::size_t max_memory = 0;
   std::size_t max_gpu_memory = 0;
   std::vector<ShardImage> images{};

@@ -35,10 +35,10 @@ ShardAnswer work_on(const Shard& shard, const MemoryPlan& plan, Monitor& monitor
   std::vector<std::uint64_t> keys(shard.images.size());
   std::ranges::transform(shard.images, keys.begin(), &ShardImage::key);
   const std::filesystem::path folder = shard.saved_folder;
-  SavedWork saved(folder, photos.capture, shard.features.max_features, monitor);
-  SavedWork no_pairs("", photos.capture, 0, monitor);  // The driver saves those.
+  SavedWork saved(folder, photos.capture, shard.work, monitor);
+  SavedWork no_pairs("", photos.capture, {}, monitor);  // The driver saves those.
   Findings findings(photos.capture, no_pairs, false, monitor);
-  LocalWorkers(photos, shard.features, plan, folder.parent_path(), saved, findings, monitor, keys)
+  LocalWorkers(photos, shard.work, plan, folder.parent_path(), saved, findings, monitor, keys)
       .describe_and_try(shard.pairs);
 
   ShardAnswer answer;

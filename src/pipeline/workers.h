@@ -1,9 +1,15 @@
 // Those who find features and matches: this process, or a cluster.
 #pragma once
 
+#include "pipeline/feature_stage.h"
 #include "pipeline/pair_choice.h"
 
 namespace tiepoint {
+
+struct WorkOptions {
+  FeatureStageOptions features;
+  bool may_approximate = false;  ///< As in PairStageOptions.
+};
 
 /// Results go to the Findings that the workers were given, and are there when a call returns.
 class Workers {
