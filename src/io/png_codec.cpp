@@ -57,7 +57,7 @@ std::string exif_in_text(const png_unknown_chunk& chunk) {
   for (drop_to(text.find_first_not_of(kSpace)); text.size() >= 2;
        drop_to(text.find_first_not_of(kSpace, 2))) {
     std::uint8_t byte = 0;
-    std::from_chars(text.data(), text.data() + 2, byte, 16);
+    std::from_chars(text.begin(), text.begin() + 2, byte, 16);
     bytes += static_cast<char>(byte);
   }
   return bytes.starts_with(kExifPrefix) ? bytes.substr(kExifPrefix.size()) : bytes;

@@ -2,8 +2,8 @@
 
 #include <array>
 #include <locale>
-#include <random>
 
+#include "core/random.h"
 #include "io/bal.h"
 #include "io/file.h"
 #include "io/image_name.h"
@@ -21,12 +21,12 @@ using ::testing::ElementsAre;
 TEST(TextReader, FindsEveryFieldAndLineWhereverItsWindowEnds) {
   constexpr std::array kEnds{"\n", "\r\n", "\r", " # 1\r\n"};
   constexpr std::size_t kWindow = std::size_t{1} << 18U;
-  std::mt19937 random(1);
+  Random random(1);
   for (std::size_t padding = kWindow - 12; padding < kWindow + 2; ++padding) {
     for (const char* first_end : kEnds) {
       std::string text = std::string(padding, ' ') + "1" + first_end;
       for (int line = 2; line <= 9; ++line) {
-        text += std::to_string(line) + (line == 9 ? "" : kEnds[random() % kEnds.size()]);
+        text += std::to_string(line) + (line == 9 ? "" : kEnds[random.below(kEnds.size())]);
       }
       TextReader reader("text", text);
       for (std::int64_t line = 1; line <= 9; ++line) {

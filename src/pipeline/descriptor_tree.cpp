@@ -95,8 +95,8 @@ std::vector<Wide> find_centres(const std::uint8_t* pool, std::span<const std::ui
     std::vector<std::int32_t> sizes(count);
     for (std::size_t i = 0; i < sample.size(); ++i) {
       auto& sum = sums[nearest[i]];
-      std::transform(sum.begin(), sum.end(), pool + sample[i] * kTreeRowBytes, sum.begin(),
-                     std::plus());
+      const std::span row(pool + sample[i] * kTreeRowBytes, kTreeRowBytes);
+      std::ranges::transform(sum, row, sum.begin(), std::plus());
       ++sizes[nearest[i]];
     }
     for (std::size_t i = 0; i < count; ++i) {

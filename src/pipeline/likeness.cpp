@@ -16,7 +16,7 @@ namespace {
 constexpr std::size_t kStrongest = 1024;
 constexpr std::size_t kMostVotes = 16;  // Of one descriptor.
 /// A squared distance counts if it is below this share of the mean one in the cell.
-constexpr float kNear = 0.6F;
+constexpr std::int64_t kNearPercent = 60;
 
 /// An image in the upper 24 bits, and a weight in the lower 8.
 using Vote = std::uint32_t;
@@ -36,7 +36,7 @@ void sum_nibbles(std::span<const std::uint8_t> bits, std::uint8_t* row) {
 Ballot ballot_of(std::uint32_t row, std::span<const std::uint32_t> cell,
                  std::span<const std::int32_t> distances) {
   const auto sum = std::accumulate(distances.begin(), distances.end(), std::int64_t{0});
-  const auto limit = static_cast<std::int32_t>(kNear * static_cast<float>(sum / std::ssize(cell)));
+  const auto limit = static_cast<std::int32_t>(sum * kNearPercent / (100 * std::ssize(cell)));
   thread_local std::vector<std::pair<std::int32_t, std::uint32_t>> near;
   near.clear();
   for (std::size_t i = 0; i < cell.size(); ++i) {

@@ -109,7 +109,7 @@ Model render_scene(const fs::path& folder, const RenderOptions& options) {
                            options.width,
                            options.height,
                            {focal, options.width / 2.0, options.height / 2.0, -0.06}});
-  const std::size_t digits = max<std::size_t>(4, std::to_string(options.images - 1).size());
+  const auto digits = max<std::size_t>(4, std::to_string(options.images - 1).size());
   for (int i = 0; i < options.images; ++i) {
     truth.images.push_back(
         {fmt::format("{:0{}}.jpg", i, digits), 0, pose_of(options, truth.cameras[0], i), {}});
