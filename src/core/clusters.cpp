@@ -35,41 +35,58 @@ void gather(std::vector<Border>& borders, DisjointSets& groups) {
   borders = std::move(joint);
 }
 
+/// For each group, the most that any of its borders has.
+std::vector<double> most_by_group(std::span<const Border> borders, double Border::* measure,
+                                  std::size_t count) {
+  std::vector<double> most(count);
+  for (const Border& border : borders) {
+    for (const std::uint32_t group : border.groups) most[group] = max(most[group], border.*measure);
+  }
+  return most;
+}
+
 /// Merges groups in twos, and returns whether there were any. `fits` is given their sizes.
 template <class Fits>
 bool pair_off(std::vector<Border>& borders, DisjointSets& groups, std::size_t count,
-              const Fits& fits) {
-  constexpr double kLeastShare =
-      0.3;  // Of a group's strongest bond: a weaker one may be a false one.
+              double least_share, const Fits& fits) {
   gather(borders, groups);
-  std::vector<double> strongest(count);
-  for (const Border& border : borders) {
-    for (const std::uint32_t group : border.groups) {
-      strongest[group] = max(strongest[group], border.strongest);
-    }
-  }
-  std::ranges::stable_sort(borders, std::greater(), [&](const Border& border) {
-    return border.weight / min(groups.size_of(border.groups[0]), groups.size_of(border.groups[1]));
+  const auto sizes_of = [&](const Border& border) {
+    return std::ranges::minmax(
+        {groups.size_of(border.groups[0]), groups.size_of(border.groups[1])});
+  };
+  // The smaller group has the say, and both if they are of a size.
+  const auto falls_short = [&](const Border& border, double value, std::span<const double> most) {
+    return std::ranges::any_of(border.groups, [&](std::uint32_t group) {
+      return groups.size_of(group) == sizes_of(border).min && value < most[group];
+    });
+  };
+  const std::vector<double> strongest = most_by_group(borders, &Border::strongest, count);
+  std::vector<Border> open = borders;
+  std::erase_if(open, [&](const Border& border) {
+    const auto [small, large] = sizes_of(border);
+    return !fits(small, large) || falls_short(border, border.strongest / least_share, strongest);
   });
+  // A group whose best partner is taken waits for it, unless another is nearly as good.
+  const std::vector<double> heaviest = most_by_group(open, &Border::weight, count);
+  std::erase_if(open,
+                [&](const Border& each) { return falls_short(each, 2 * each.weight, heaviest); });
+  std::ranges::stable_sort(open, std::greater(),
+                           [&](const Border& each) { return each.weight / sizes_of(each).min; });
   std::vector<bool> is_taken(count);
-  bool has_merged = false;
-  for (const Border& border : borders) {
-    auto [small, large] = border.groups;
-    if (is_taken[small] || is_taken[large]) continue;
-    if (groups.size_of(small) > groups.size_of(large)) std::swap(small, large);
-    if (!fits(groups.size_of(small), groups.size_of(large))) continue;
-    if (border.strongest < kLeastShare * strongest[small]) continue;
-    is_taken[small] = is_taken[large] = true;
-    has_merged = groups.join(small, large);
+  for (const Border& border : open) {
+    const auto [a, b] = border.groups;
+    if (is_taken[a] || is_taken[b]) continue;
+    is_taken[a] = is_taken[b] = true;
+    groups.join(a, b);
   }
-  return has_merged;
+  return !open.empty();
 }
 
 }  // namespace
 
 std::vector<std::vector<std::uint32_t>> cluster_by_bonds(std::span<const std::uint32_t> members,
                                                          std::span<const Bond> bonds,
-                                                         std::size_t size) {
+                                                         std::size_t size, double least_share) {
   if (members.empty()) return {};
   const std::size_t count = std::ranges::max(members) + 1;
   std::vector<Border> borders;
@@ -80,7 +97,8 @@ std::vector<std::vector<std::uint32_t>> cluster_by_bonds(std::span<const std::ui
   const auto is_a_scrap = [&](std::size_t small, std::size_t large) {
     return 3 * small < size && 2 * (small + large) <= 3 * size;
   };
-  while (pair_off(borders, groups, count, fits) || pair_off(borders, groups, count, is_a_scrap)) {
+  while (pair_off(borders, groups, count, least_share, fits) ||
+         pair_off(borders, groups, count, least_share, is_a_scrap)) {
   }
 
   std::vector<std::vector<std::uint32_t>> parts(count);

@@ -9,10 +9,8 @@
 namespace tiepoint {
 namespace {
 
-/// Whether a model has fewer tears than another, and is large enough to take its place.
-bool is_less_torn(const PartialModel& model, const PartialModel& other) {
-  return count_tears(model) < count_tears(other) &&
-         10 * model.placed().size() >= 9 * other.placed().size();
+bool is_nearly_as_large(const ModelBuilder& one, const ModelBuilder& other) {
+  return 10 * one.model().placed().size() >= 9 * other.model().placed().size();
 }
 
 /// Grows the quick way, and if that leaves the model torn, tries the careful one.
@@ -25,26 +23,23 @@ ModelBuilder grow_unfolded(const Seed& seed, const Groundwork& ground,
     return builder;
   };
   ModelBuilder quick = grown(Registrar::Order::kBySupport);
-  if (count_tears(quick.model()) == 0) return quick;
+  const std::size_t tears = count_tears(quick.model());
+  if (tears == 0) return quick;
   ModelBuilder careful = grown(Registrar::Order::kByPartners);
-  return is_less_torn(careful.model(), quick.model()) ? std::move(careful) : std::move(quick);
-}
-
-std::vector<bool> marked(const Capture& capture, const ImageGroup& images) {
-  std::vector<bool> marks(capture.images.size());
-  for (const std::uint32_t image : images) marks[image] = true;
-  return marks;
+  const bool is_better = count_tears(careful.model()) < tears && is_nearly_as_large(careful, quick);
+  return is_better ? std::move(careful) : std::move(quick);
 }
 
 std::vector<ImageGroup> find_parts(const Capture& capture, const ImageGroup& images,
-                                   std::size_t size) {
-  const std::vector<bool> is_wanted = marked(capture, images);
+                                   std::size_t size, double least_share) {
+  std::vector<bool> is_wanted(capture.images.size());
+  for (const std::uint32_t image : images) is_wanted[image] = true;
   std::vector<Bond> bonds;
   for (const ImagePair& pair : capture.pairs) {
     if (!is_wanted[pair.images[0]] || !is_wanted[pair.images[1]]) continue;
     bonds.push_back({pair.images, static_cast<double>(pair.matches.size())});
   }
-  return cluster_by_bonds(images, bonds, size);
+  return cluster_by_bonds(images, bonds, size, least_share);
 }
 
 }  // namespace
@@ -70,19 +65,23 @@ std::optional<ModelBuilder> grow_largest(const Groundwork& ground, std::size_t s
 GrownInParts grow_in_parts(const Groundwork& ground, const ImageGroup& images,
                            std::size_t part_size, const MapperProgress& on_progress,
                            const Stream& stream) {
-  ModelBuilder joined(ground.empty_model(), ground.is_available, on_progress, stream);
-  Joints joints = joined.grow(ground, find_parts(ground.capture, images, part_size));
-  if (joined.model().placed().size() < 2) return {std::nullopt, std::move(joints.others)};
-  joined.close_loops();
-  if (joints.is_in_doubt && count_tears(joined.model()) > 0) {
-    Groundwork scene = ground;
-    scene.is_available = marked(ground.capture, ground.linked_to(joined.model().placed().front()));
-    std::optional<ModelBuilder> whole = grow_largest(scene, kManySeeds, on_progress, stream);
-    if (whole && is_less_torn(whole->model(), joined.model())) {
-      return {std::move(whole), std::move(joints.others)};
-    }
-  }
-  return {std::move(joined), std::move(joints.others)};
+  const auto grown = [&](bool is_careful) {
+    // The images that no piece holds are few, and the likeliest to be misled.
+    ModelBuilder builder(ground.empty_model(), ground.is_available, on_progress, stream,
+                         Registrar::Order::kByPartners);
+    const double share = is_careful ? Registrar::kCloseShare : kCompactShare;
+    Joints joints =
+        builder.grow(ground, find_parts(ground.capture, images, part_size, share), is_careful);
+    builder.close_loops();
+    return GrownInParts{std::move(builder), std::move(joints)};
+  };
+  GrownInParts quick = grown(false);
+  if (quick.joints.worst_refusal == 0 || count_tears(quick.builder.model()) == 0) return quick;
+  // A fold makes a few tears, and a long row of look-alikes seems to make more.
+  GrownInParts careful = grown(true);
+  const bool is_better = careful.joints.worst_refusal < quick.joints.worst_refusal &&
+                         is_nearly_as_large(careful.builder, quick.builder);
+  return is_better ? std::move(careful) : std::move(quick);
 }
 
 bool explains_its_matches(const PartialModel& model) {

@@ -22,14 +22,14 @@ std::optional<ModelBuilder> grow_largest(const Groundwork& ground, std::size_t s
                                          const MapperProgress& on_progress, const Stream& stream);
 
 struct GrownInParts {
-  std::optional<ModelBuilder> builder;
-  /// Each hung together, but not with the model's parts. The model may have grown into them since.
-  std::vector<ImageGroup> others;
+  ModelBuilder builder;  ///< Its model may be empty.
+  Joints joints;         ///< The model may have grown into the other groups since.
 };
 
 /// Cuts some available images into parts of about `part_size`, grows those at once, joins the
 /// largest model that they give, and goes on from there among all available images. If the parts
-/// belie each other and leave the model torn, one from a single seed may take its place.
+/// belie each other and leave the model torn, it tries parts that only close partners hold
+/// together.
 GrownInParts grow_in_parts(const Groundwork& ground, const ImageGroup& images,
                            std::size_t part_size, const MapperProgress& on_progress,
                            const Stream& stream);

@@ -15,8 +15,9 @@ namespace tiepoint {
 namespace {
 
 // The most that drift can come to.
-constexpr double kMostGap = 0.25;     // Of the way round.
-constexpr double kMostStrain = 0.02;  // Radians, at each border once the gap is spread.
+constexpr double kMostGap = 0.25;        // Of the way round.
+constexpr double kGapPerBorder = 0.005;  // On top of that, between close partners.
+constexpr double kMostStrain = 0.02;     // Radians, at each border once the gap is spread.
 
 Vec3d mean_centre(const PartialModel& model, const ImageGroup& images) {
   Vec3d sum{};
@@ -63,7 +64,7 @@ class Layout {
 
   /// Takes in at once the links that fit as it is. Of those that are left, the strongest closes a
   /// long loop or is a look-alike's: the size of its gap, and then a trial, tell which.
-  void close_loops() {
+  void close_loops(bool trusts_pieces) {
     while (true) {
       bool has_grown = false;
       for (std::size_t i = 0; i < links_.size(); ++i) {
@@ -77,8 +78,10 @@ class Layout {
       }
       const auto next = std::ranges::find(states_, State::kOpen);
       if (next == states_.end()) return;
-      const SimilarityEdge& edge = links_[next - states_.begin()].edge;
-      *next = may_be_drift(edge) && try_closing(edge) ? State::kHeld : State::kRefused;
+      const Link& link = links_[next - states_.begin()];
+      const double gap_per_border = trusts_pieces && link.close_matches > 0 ? kGapPerBorder : 0;
+      *next = may_be_drift(link.edge, gap_per_border) && try_closing(link.edge) ? State::kHeld
+                                                                                : State::kRefused;
     }
   }
 
@@ -99,14 +102,17 @@ class Layout {
   }
 
   /// A long chain bends into any shape without much strain, so that alone cannot tell.
-  [[nodiscard]] bool may_be_drift(const SimilarityEdge& edge) const {
+  [[nodiscard]] bool may_be_drift(const SimilarityEdge& edge, double gap_per_border) const {
     const auto middle = [&](std::uint32_t piece) { return world_from(piece) * middles_[piece]; };
     Ways ways(middles_.size());
+    Ways borders(middles_.size());
     for (const SimilarityEdge& each : held()) {
       ways.add(each.a, each.b, norm(middle(each.a) - middle(each.b)));
+      borders.add(each.a, each.b, 1);
     }
+    const double share = kMostGap + gap_per_border * borders.distances_from(edge.a)[edge.b];
     const Vec3d wanted = world_from(edge.a) * (edge.a_from_b * middles_[edge.b]);
-    return norm(wanted - middle(edge.b)) <= kMostGap * ways.distances_from(edge.a)[edge.b];
+    return norm(wanted - middle(edge.b)) <= share * ways.distances_from(edge.a)[edge.b];
   }
 
   /// Leaves the frames as they were, unless all links then fit.
@@ -138,10 +144,11 @@ class Layout {
 
 }  // namespace
 
-Joints join_pieces(PartialModel& model, std::span<const Piece> pieces, const Stream& stream) {
+Joints join_pieces(PartialModel& model, std::span<const Piece> pieces, bool trusts_pieces,
+                   const Stream& stream) {
   const std::vector<Link> links = find_links(model, pieces, stream);
   Layout layout(model, pieces, links);
-  layout.close_loops();
+  layout.close_loops(trusts_pieces);
   parallel_for(pieces.size(), [&](std::size_t i) {
     for (const std::uint32_t image : pieces[i].images) {
       model.cam_from_world[image] = carried(model.cam_from_world[image], layout.world_from(i));
@@ -164,7 +171,7 @@ Joints join_pieces(PartialModel& model, std::span<const Piece> pieces, const Str
   Joints joints;
   for (auto& [group, images] : others) joints.others.push_back(distinct(std::move(images)));
   for (std::size_t i = 0; i < links.size(); ++i) {
-    joints.is_in_doubt = joints.is_in_doubt || (layout.refuses(i) && links[i].is_close);
+    if (layout.refuses(i)) joints.worst_refusal = max(joints.worst_refusal, links[i].close_matches);
     if (!layout.holds(i)) continue;
     join_tracks(model, links[i].sightings);
     for (const auto& [node, point] : links[i].sightings) joints.points.push_back(point);

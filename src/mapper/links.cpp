@@ -133,8 +133,9 @@ std::optional<Link> refined(const PartialModel& model, const Border& border,
     return !(cross_with(each, b_from_a).tolerances2 <= 1);
   });
   if (link.sightings.size() < max(2 * kLeastInliers, tried / 4)) return std::nullopt;
-  link.is_close = std::ranges::any_of(
+  const auto close = std::ranges::find_if(
       border.pairs, [&](const ImagePair* pair) { return are_close(model.graph(), *pair); });
+  if (close != border.pairs.end()) link.close_matches = (*close)->matches.size();
   return link;
 }
 

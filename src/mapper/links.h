@@ -14,7 +14,8 @@ struct Link {
   /// Between two pieces. Its strain is about the angle by which the sightings would miss.
   SimilarityEdge edge;
   std::vector<Sighting> sightings;  ///< Keypoints of either piece, with points of the other.
-  bool is_close = false;            ///< It has a pair of an image and one of its closest partners.
+  /// Of its best pair of an image and one of its closest partners; 0 if it has none.
+  std::size_t close_matches = 0;
 };
 
 /// By falling number of matches in their best pair.

@@ -114,7 +114,7 @@ void join_tracks(PartialModel& model, std::span<const Sighting> sightings) {
 
 bool are_close(const MatchGraph& graph, const ImagePair& pair) {
   return std::ranges::any_of(pair.images, [&](std::uint32_t image) {
-    return std::ranges::count(closest_pairs(graph, image), &pair) > 0;
+    return std::ranges::contains(closest_pairs(graph, image), &pair);
   });
 }
 

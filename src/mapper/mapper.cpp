@@ -68,11 +68,11 @@ void add_models_of_large_capture(Groundwork& ground, const ImageGroup& ids, cons
   for (std::size_t i = 0; i < groups.size(); ++i) {
     std::erase_if(groups[i], [&](std::uint32_t image) { return !ground.is_available[image]; });
     if (groups[i].size() < sizes.least_whole) continue;
-    auto [builder, others] = grow_in_parts(ground, groups[i], sizes.part, on_progress, stream);
-    std::ranges::move(others, std::back_inserter(groups));
-    if (!builder) continue;
-    ground.take(builder->model());
-    add_model(*builder, ids, stream, result);
+    auto [builder, joints] = grow_in_parts(ground, groups[i], sizes.part, on_progress, stream);
+    std::ranges::move(joints.others, std::back_inserter(groups));
+    if (builder.model().placed().size() < 2) continue;
+    ground.take(builder.model());
+    add_model(builder, ids, stream, result);
   }
   for (const ImageGroup& group : ground.linked_groups()) {
     if (group.size() < (result.models.empty() ? 2 : kLeastCheckedImages)) return;
@@ -87,7 +87,7 @@ Attempt attempt(const Capture& capture, const MatchGraph& graph, const PartSizes
   Attempt result{{}, std::vector<double>(capture.images.size())};
   const auto report = [&](std::size_t more) { on_progress(result.placed + more); };
   ImageGroup all(capture.images.size());
-  std::iota(all.begin(), all.end(), 0);
+  std::ranges::iota(all, 0);
   if (all.size() < sizes.least_whole) {
     add_models_from_seeds(ground, all, report, stream, result);
   } else {

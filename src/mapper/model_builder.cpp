@@ -97,17 +97,20 @@ void ModelBuilder::grow() {
   }
 }
 
-Joints ModelBuilder::grow(const Groundwork& ground, std::span<const ImageGroup> parts) {
+Joints ModelBuilder::grow(const Groundwork& ground, std::span<const ImageGroup> parts,
+                          bool trusts_parts) {
   const std::vector<Piece> pieces = grow_pieces(ground, parts, on_progress_, model_);
   if (pieces.empty()) return {};
-  // Pieces fit each other only with the same cameras, which all of them together know best.
+  // Pieces fit each other only with the same cameras, which all of them together know best. What a
+  // lens model misses bends all pieces alike, and a long chain of them beyond an adjustment's
+  // reach.
   const std::vector<std::uint32_t> images = model_.placed();
   const std::vector<PointId> points = sample(model_, images, kSampleCells);
   retriangulate(model_, points);
   adjust(images, points, lens_freedom(model_, images, start_cameras_), until(30, 1e-3));
   retriangulate(model_, model_.all_points());
-  filter_points(model_, model_.all_points(), kTolerance);
-  Joints joints = join_pieces(model_, pieces, stream_);
+  calibrate();
+  Joints joints = join_pieces(model_, pieces, trusts_parts, stream_);
   even_out(joints.points);
   grow();
   return joints;
@@ -295,18 +298,23 @@ std::vector<bool> ModelBuilder::free_centres(std::span<const PointId> points) {
   return sure;
 }
 
-void ModelBuilder::finish() {
+std::vector<bool> ModelBuilder::calibrate() {
   const std::vector<std::uint32_t> images = model_.placed();
   choose_lenses(perspective_if_alike);
   // The weakly held directions take many iterations, which are cheap on a sample.
   const std::vector<PointId> points = sample(model_, images, 2 * kSampleCells);
-  const std::vector<bool> frees_centre = free_centres(points);
+  std::vector<bool> frees_centre = free_centres(points);
   adjust(images, points, full_freedom(frees_centre), until(100, 1e-4));
   retriangulate(model_, model_.all_points());
   filter_points(model_, model_.all_points(), kTolerance);
   model_.noise = measure_noise(model_);
   complete_cameras(points, frees_centre);
+  return frees_centre;
+}
 
+void ModelBuilder::finish() {
+  const std::vector<std::uint32_t> images = model_.placed();
+  const std::vector<bool> frees_centre = calibrate();
   report();
   grow_tracks(model_, images, kTolerance);
   retriangulate(model_, model_.all_points());

@@ -29,8 +29,8 @@ class ModelBuilder {
   void grow(const Seed& seed);
   /// The same, from the images that are placed.
   void grow();
-  /// The same, for an empty model, from the pieces that all parts give at once.
-  Joints grow(const Groundwork& ground, std::span<const ImageGroup> parts);
+  /// The same, for an empty model, from the pieces that all parts give at once; see join_pieces().
+  Joints grow(const Groundwork& ground, std::span<const ImageGroup> parts, bool trusts_parts);
 
   /// Places what images it can among the points that there are, and leaves those as they are.
   void register_images();
@@ -60,6 +60,9 @@ class ModelBuilder {
   /// Adjusts all images, so that tracks which were joined across a gap fit.
   void even_out(std::vector<PointId> joined);
   bool try_closing(const Seam& seam);
+  /// Adjusts on a sample, with every parameter and lens model that the data call for. Returns
+  /// free_centres().
+  std::vector<bool> calibrate();
   /// Puts each camera in use whose model is open through `choose`.
   void choose_lenses(Camera (*choose)(const Camera&));
   /// Tries richer models: those that were asked for, and where one is open, what its residuals call

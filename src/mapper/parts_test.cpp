@@ -35,6 +35,20 @@ TEST_P(Parts, CloseALoop) {
   EXPECT_LT(flight.worst_miss(models[0]), 0.05);
 }
 
+TEST_P(Parts, AreStraightenedByARicherLensBeforeTheyAreJoined) {
+  Flight flight = sparse_flight();
+  flight.camera = {CameraModel::kRadial, 1600, 1200, {1400, 806, 597, -0.06, 0.04}};
+  flight.add_loop(200);
+  Capture capture = flight.capture(true);
+  capture.cameras[0].guess.model = CameraModel::kSimpleRadial;
+  capture.cameras[0].model_is_open = true;
+  const auto models = map_in_parts(capture, stream());
+  ASSERT_EQ(models.size(), 1);
+  ASSERT_EQ(models[0].images.size(), 200);
+  EXPECT_EQ(models[0].cameras.at(0).model, CameraModel::kRadial);
+  EXPECT_LT(flight.worst_miss(models[0]), 0.05);
+}
+
 TEST_P(Parts, LeaveFlatLandFlat) {
   Flight flight;
   flight.relief = 0.2;
@@ -50,24 +64,29 @@ TEST_P(Parts, LeaveFlatLandFlat) {
   EXPECT_LT(models[0].points.size(), 1.005 * whole.points.size());
 }
 
-TEST_P(Parts, AreNotFoldedOntoALookAlike) {
-  // Far enough for the way between them to bend into a ring.
-  constexpr std::uint32_t kApart = 144;
+/// A straight strip, whose last views have look-alikes at its start.
+void expect_no_fold(std::uint32_t apart, std::uint32_t alike, std::size_t part,
+                    const Stream& stream) {
   Flight flight;
-  flight.period = kApart;
-  for (std::uint32_t i = 0; i < kApart + 16; ++i) {
+  flight.sightings = 200;
+  flight.period = static_cast<int>(apart);
+  for (std::uint32_t i = 0; i < apart + alike; ++i) {
     flight.add_view({i * Flight::kPlotSide, 0}, 0, 0);
-    if (i >= kApart) flight.more_pairs.push_back({i - kApart, i});
+    if (i >= apart) flight.more_pairs.push_back({i - apart, i});
   }
   const Capture capture = flight.capture(true);
-  ASSERT_TRUE(std::ranges::any_of(capture.pairs, [](const ImagePair& pair) {
-    return pair.images[1] == pair.images[0] + kApart && pair.matches.size() > 50;
+  ASSERT_TRUE(std::ranges::any_of(capture.pairs, [&](const ImagePair& pair) {
+    return pair.images[1] == pair.images[0] + apart && pair.matches.size() > 40;
   }));
-  const auto models = map_in_parts(capture, stream(), 8);
+  const auto models = map_in_parts(capture, stream, part);
   ASSERT_EQ(models.size(), 1);
-  EXPECT_EQ(models[0].images.size(), kApart + 16);
+  EXPECT_EQ(models[0].images.size(), apart + alike);
   EXPECT_LT(flight.worst_miss(models[0]), 0.5);
 }
+
+TEST_P(Parts, AreNotBentIntoARingToMeetALookAlike) { expect_no_fold(144, 16, 8, stream()); }
+
+TEST_P(Parts, AreCutAgainIfOneHoldsLookAlikes) { expect_no_fold(130, 70, 64, stream()); }
 
 TEST_P(Parts, OfUnorderedPhotosFromTwoCamerasLandOnTheirFixes) {
   Flight flight;

@@ -53,12 +53,11 @@ void trust_best_partner(const PartialModel& model, Candidate& candidate) {
 /// Moves to the front, and counts, the candidates that share nearly as much with a placed image as
 /// any does.
 std::size_t closest_count(const PartialModel& model, std::span<Candidate> candidates) {
-  constexpr double kCloseShare = 0.9;
   const auto closeness = [&](const Candidate& candidate) {
     return static_cast<double>(best_placed_pair(model, candidate.image).matches.size());
   };
   const double least =
-      kCloseShare * closeness(*std::ranges::max_element(candidates, {}, closeness));
+      Registrar::kCloseShare * closeness(*std::ranges::max_element(candidates, {}, closeness));
   const auto others = std::ranges::stable_partition(
       candidates, [&](const Candidate& candidate) { return closeness(candidate) >= least; });
   return candidates.size() - others.size();

@@ -19,6 +19,9 @@ class Registrar {
     kByPartners
   };
 
+  /// Of the most matches that any partner has, what a close one has.
+  static constexpr double kCloseShare = 0.9;
+
   Registrar(const std::vector<bool>& is_available, Order order);
 
   /// Places, in one batch, every image that is nearly as well supported as the best one, and joins
