@@ -11,7 +11,7 @@ namespace tiepoint {
 class DisjointSets {
  public:
   explicit DisjointSets(std::size_t count) : parents_(count), sizes_(count, 1) {
-    std::iota(parents_.begin(), parents_.end(), 0);
+    std::ranges::iota(parents_, 0);
   }
 
   /// The one member that names the whole set.

@@ -78,7 +78,7 @@ void CoarseLevel::find_clusters(const Ties& ties, std::span<const std::size_t> l
     }
   }
   // A cluster is about as wide as a pose's ties reach to one side.
-  const std::size_t bodies = max<std::size_t>(poses.size(), 1);
+  const auto bodies = max<std::size_t>(poses.size(), 1);
   const std::size_t size = std::clamp<std::size_t>(tie_count / bodies + 2, 4, kMostPoses);
   for (std::vector<Index>& some : cluster_by_bonds(poses, bonds, size)) {
     Cluster& cluster = clusters_.emplace_back(Cluster{std::move(some), {}, kBodyModes});

@@ -14,9 +14,7 @@ namespace tiepoint::graph {
 using Key = std::uint64_t;
 
 /// The bits that hold every number below `limit`.
-constexpr int bits_below(Key limit) {
-  return limit < 2 ? 0 : static_cast<int>(std::bit_width(limit - 1));
-}
+constexpr int bits_below(Key limit) { return limit < 2 ? 0 : std::bit_width(limit - 1); }
 
 /// Sorts the keys, and returns where each one came from. Equal keys keep their order.
 Buffer<Index> sort_keys(std::span<Key> keys, int key_bits, const Stream& stream);

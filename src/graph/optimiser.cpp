@@ -253,7 +253,7 @@ std::optional<std::vector<std::vector<double>>> Optimiser::covariances(
     return ordering.first_variables[variables[i].set] + variables[i].variable;
   };
   std::vector<std::size_t> order(variables.size());
-  std::iota(order.begin(), order.end(), 0);
+  std::ranges::iota(order, 0);
   std::ranges::sort(order, {}, number_of);
   std::vector<Placement> placements;
   std::size_t rows = 0;

@@ -54,8 +54,8 @@ struct UpperColumns {
       return {edge.coupling, landmark_couplings[edge.landmark + 1] - edge.coupling};
     }
     TIEPOINT_INLINE Index place(Index column) {
-      if (++last >= width || columns[last] != column)
-        last = PanelView::find(columns, width, column);
+      ++last;  // A thread's columns mostly follow each other.
+      if (last >= width || columns[last] != column) last = PanelView::find(columns, width, column);
       return last;
     }
   };

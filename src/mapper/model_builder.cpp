@@ -1,6 +1,7 @@
 #include "mapper/model_builder.h"
 
 #include <optional>
+#include <ranges>
 #include <utility>
 
 #include "mapper/adjustment.h"
@@ -147,9 +148,7 @@ bool ModelBuilder::try_closing(const Seam& seam) {
   PartialModel open = model_;
   const std::vector<std::uint32_t> images = model_.placed();
   close_seam(model_, seam);
-  std::vector<PointId> joined;
-  for (const auto& [node, point] : seam.sightings) joined.push_back(point);
-  even_out(std::move(joined));
+  even_out(seam.sightings | std::views::values | std::ranges::to<std::vector>());
   settle_all();
 
   // Drift is a deformation that the sightings hardly notice, and so is undoing it.

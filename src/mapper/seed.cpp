@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numbers>
+#include <ranges>
 
 #include "mapper/focal_lengths.h"
 #include "mapper/points.h"
@@ -29,6 +30,31 @@ double merit(const ImagePair& pair, const TwoViewGeometry& of_sample) {
          min(1.0, of_sample.median_parallax / kAmpleParallax) * min(1.0, 0.2 + 2 * off_plane);
 }
 
+using Scored = std::pair<double, const ImagePair*>;
+using Ranked = std::pair<double, Seed>;
+
+/// Adds the verified samples that may be among the best `count`, and returns how many of those
+/// turned out to be mere turns. Ruling that out costs more than all else, so the rest is spared it.
+std::size_t add_best(const Capture& capture, std::span<const Camera> cameras,
+                     std::span<Scored> rest, std::size_t count, std::vector<Ranked>& ranked) {
+  std::ranges::stable_sort(rest, std::greater(), &Scored::first);
+  std::size_t turns = 0;
+  while (!rest.empty() && (ranked.size() < count || ranked[count - 1].first < rest[0].first)) {
+    const std::span some = rest.first(min(rest.size(), count));
+    rest = rest.subspan(some.size());
+    parallel_for(some.size(), [&](std::size_t i) {
+      auto& [score, sample] = some[i];
+      if (sample->is_planar() && could_be_pure_rotation(capture, cameras, *sample)) score = 0;
+    });
+    for (const auto& [score, sample] : some) {
+      ranked.emplace_back(score, Seed{sample->images, sample->geometry.second_from_first});
+    }
+    turns += std::erase_if(ranked, [](const Ranked& each) { return each.first == 0; });
+    std::ranges::stable_sort(ranked, std::greater(), &Ranked::first);
+  }
+  return turns;
+}
+
 }  // namespace
 
 std::vector<Seed> find_seeds(const Capture& capture, std::span<const Camera> cameras,
@@ -44,7 +70,7 @@ std::vector<Seed> find_seeds(const Capture& capture, std::span<const Camera> cam
   std::vector<CaptureCamera> calibrated;
   for (const Camera& camera : cameras) calibrated.push_back({camera, true});
 
-  std::vector<std::pair<double, Seed>> ranked;
+  std::vector<Ranked> ranked;
   const std::size_t enough = min(kMostCompared, 8 * count);
   std::size_t compared = 0;
   for (std::size_t first = 0; first < pairs.size() && compared < enough; first += kBatch) {
@@ -56,34 +82,14 @@ std::vector<Seed> find_seeds(const Capture& capture, std::span<const Camera> cam
       samples.push_back(sample_of(*pairs[i]));
     }
     verify_samples(samples, capture, calibrated, stream);
-    std::vector<std::pair<double, const ImagePair*>> scored;
+    std::vector<Scored> scored;
     for (std::size_t i = 0; i < samples.size(); ++i) {
       const double score = merit(*pairs[first + i], samples[i].geometry);
       if (score > 0) scored.emplace_back(score, &samples[i]);
     }
-    const auto score_of = [](const auto& each) { return each.first; };
-    std::ranges::stable_sort(scored, std::greater(), score_of);
-    compared += scored.size();
-    // Ruling out a turn costs more than the rest, so it is done only for those that are needed.
-    for (std::span rest(scored); !rest.empty();) {
-      if (ranked.size() >= count && ranked[count - 1].first >= rest[0].first) break;
-      const std::span some = rest.first(min(rest.size(), count));
-      rest = rest.subspan(some.size());
-      parallel_for(some.size(), [&](std::size_t i) {
-        auto& [score, sample] = some[i];
-        if (sample->is_planar() && could_be_pure_rotation(capture, cameras, *sample)) score = 0;
-      });
-      for (const auto& [score, sample] : some) {
-        ranked.emplace_back(score, Seed{sample->images, sample->geometry.second_from_first});
-      }
-      compared -= std::erase_if(ranked, [](const auto& each) { return each.first == 0; });
-      std::ranges::stable_sort(ranked, std::greater(), score_of);
-    }
+    compared += scored.size() - add_best(capture, cameras, scored, count, ranked);
   }
-  std::vector<Seed> seeds;
-  seeds.reserve(ranked.size());
-  for (const auto& [score, seed] : ranked) seeds.push_back(seed);
-  return seeds;
+  return ranked | std::views::values | std::ranges::to<std::vector>();
 }
 
 }  // namespace tiepoint

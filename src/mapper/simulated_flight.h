@@ -186,6 +186,7 @@ class Flight {
         for (const std::uint32_t other : viewers.at(plot)) shared[other] += other == own ? 0 : 1;
       }
       std::vector<std::pair<int, std::uint32_t>> ranked;
+      ranked.reserve(shared.size());
       for (const auto& [other, count] : shared) ranked.emplace_back(count, other);
       std::ranges::sort(ranked, std::greater());
       ranked.resize(min(ranked.size() - 1, partners));
