@@ -1,38 +1,26 @@
 #include "io/photo_folder.h"
 
 #include <algorithm>
-#include <initializer_list>
 #include <map>
 #include <optional>
 #include <set>
-#include <string_view>
 
 #include "core/fail.h"
 #include "core/limits.h"
 #include "io/codec.h"
+#include "io/image_name.h"
 #include "io/manifest.h"
 
 namespace tiepoint {
 namespace fs = std::filesystem;
 namespace {
 
-bool has_extension(const fs::path& path, std::initializer_list<std::string_view> extensions) {
-  std::string extension = path.extension().string();
-  for (char& letter : extension) {
-    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
-  }
-  return std::ranges::contains(extensions, extension);
-}
-
 /// Of the files that a camera or a converter writes for one shot, only the first kind is taken.
 enum class Kind : std::uint8_t { kJpeg, kOther, kUnsupported };
 
 std::optional<Kind> kind_by_name(const fs::path& path) {
-  if (has_extension(path, {".jpg", ".jpeg"})) return Kind::kJpeg;
-  if (has_extension(path, {".png", ".tif", ".tiff", ".webp", ".heic", ".heif", ".hif", ".avif",
-                           ".bmp", ".pbm", ".pgm", ".ppm", ".pnm"})) {
-    return Kind::kOther;
-  }
+  if (has_jpeg_ending(path.native())) return Kind::kJpeg;
+  if (has_photo_ending(path.native())) return Kind::kOther;
   return std::nullopt;
 }
 
@@ -41,7 +29,7 @@ bool is_clutter(const fs::path& path) {
   const std::string name = path.filename().string();
   return name.starts_with('.') || name == "__MACOSX" || name == "@eaDir" || name == "lost+found" ||
          name == "$RECYCLE.BIN" || name == "System Volume Information" ||
-         has_extension(path, {".thm"});
+         has_ending(name, {".thm"});
 }
 
 std::optional<Kind> kind_of(const fs::path& path) {
@@ -60,8 +48,8 @@ std::optional<Kind> kind_of(const fs::path& path) {
 bool is_photo(const fs::path& path, const std::map<fs::path, Kind>& first_kinds) {
   const auto kind = kind_of(path);
   const auto first = first_kinds.find(path.stem());
-  return kind &&
-         (first == first_kinds.end() || first->second >= *kind || has_extension(path, {".png"}));
+  return kind && (first == first_kinds.end() || first->second >= *kind ||
+                  has_ending(path.native(), {".png"}));
 }
 
 /// Whether a reconstruction wrote into this folder, as it does its exports.

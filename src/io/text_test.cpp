@@ -48,6 +48,8 @@ TEST(Lists, TellCommentsFromNames) {
   EXPECT_THAT(
       read("#1.jpg\n# 2.jpg\n#3\nsite #4.jpg\n5.jpg #6.jpg\n\xEF\xBB\xBFx", ListOf::kImages),
       ElementsAre("#1.jpg", "site #4.jpg", "5.jpg", "x"));
+  EXPECT_THAT(read("St.Paul #2/a.jpg\nSt.Paul #2/b.TIFF # c", ListOf::kImages),
+              ElementsAre("St.Paul #2/a.jpg", "St.Paul #2/b.TIFF"));
   EXPECT_THAT(read("#1.jpg 2.jpg\na #3.jpg a #4.jpg", ListOf::kPairs),
               ElementsAre("a #3.jpg a #4.jpg"));
   EXPECT_THAT(read("#a=1\nb=/c/#2\t# 3", ListOf::kValues), ElementsAre("b=/c/#2"));
@@ -71,7 +73,7 @@ TEST(TextModel, NamesThatLookLikeKeypointsOrCommentsAreKeptOrRefused) {
   Model model;
   model.cameras = {centred_camera(CameraModel::kPinhole, 64, 48, 50)};
   model.images = {{"no keypoints.jpg", 0, {}, {}}, {"", 0, {}, {{1, 2}, {3, 4}, {5, 6}}}};
-  for (const char* name : {"2020 01 02 a.jpg", "site #2.jpg", "#3.jpg", "4"}) {
+  for (const char* name : {"2020 01 02 a.jpg", "site #2.jpg", "St.Paul #2/a.jpg", "#3.exr", "4"}) {
     model.images[1].name = name;
     write_model(model, scratch.path(), ModelFormat::kText);
     EXPECT_EQ(read_model(scratch.path()).images.at(1).name, name);
