@@ -14,6 +14,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import tiepoint as tp
+
 MIB = 1 << 20
 # A child of pytest itself would start with pytest's peak.
 MEASURE = """
@@ -53,7 +55,7 @@ def refusal(*words, call=None):
 
 def write(path, start=b"", repeated=b"", times=0, zeros_to=0):
     """Zeros take no room on disk."""
-    with open(path, "wb") as file:
+    with Path(path).open("wb") as file:
         file.write(start)
         for done in range(0, times, MIB):
             file.write(repeated * min(MIB, times - done))
@@ -199,10 +201,10 @@ def test_databases(stages, damage, cause):
     assert cause in message
 
 
-def saved(kind, **options):
+def saved(kind, mode="RGB", **options):
     file = io.BytesIO()
     noise = np.random.default_rng(0).integers(0, 256, (48, 64, 3), np.uint8)
-    Image.fromarray(noise).save(file, kind, **options)
+    Image.fromarray(noise).convert(mode).save(file, kind, **options)
     return file.getvalue()
 
 
@@ -243,6 +245,8 @@ def lying(kind, side, **options):
         (lambda: (lying("WEBP", 11_000),), "too few for 11000 x 11000 pixels"),
         (lambda: (lying("WEBP", 11_000), b"", 0, MIB), "cannot read"),
         (lambda: (lying("TIFF", 11_000, compression="tiff_lzw"),), "too few for 11000 x 11000"),
+        (lambda: (lying("WEBP", 8192),), "cannot read"),
+        (lambda: (lying("TIFF", 8192, mode="L", compression="tiff_lzw"),), "cannot read"),
         (lambda: (b"P6 11000 11000 255\n",), "cut off"),
         (lambda: (png_with(struct.pack(">I4s", 1 << 30, b"pCAL")),), "cut off"),
         (lambda: (png_with(struct.pack(">I4s", 1 << 30, b"eXIf")), b"", 0, HUGE), "64 MiB"),
@@ -253,6 +257,14 @@ def test_photos(content, cause):
     for name in ("a.png", "b.png"):
         write(f"photos/{name}", *content())
     assert cause in refusal("reconstruct", "photos", "out", call="read_image('photos/a.png')")
+
+
+@pytest.mark.parametrize(("mode", "compression"), [("1", "group4"), ("L", "tiff_lzw")])
+def test_a_large_mask_may_be_nearly_blank(mode, compression):
+    mask = Image.new(mode, (6000, 4000), "white")
+    mask.paste("black", (0, 3400, 6000, 4000))
+    mask.save("mask.tif", compression=compression, strip_size=1 << 30)
+    assert np.array_equal(tp.read_image("mask.tif"), mask.convert("L"))
 
 
 def test_what_a_photo_carries_beside_its_pixels_costs_nothing():

@@ -165,7 +165,7 @@ bool run_photo(std::string_view input, const fs::path& folder) {
   require_usable(info);
   // These are allowed however small the file is, and would only slow the search.
   const std::int64_t pixels = std::int64_t{info.width} * info.height;
-  if (pixels > 1 << 14 && pixels <= 1 << 24) return true;
+  if (pixels > 1 << 14 && pixels <= 1 << 26) return true;
   const int channels = input.size() % 2 == 0 ? 1 : 3;
   PhotoAndAlpha decoded;
   if (!accepts(path, [&] { decoded = decode_photo(path, channels); })) return false;

@@ -170,9 +170,9 @@ void check_photo_size(const InputFile& file, std::int64_t width, std::int64_t he
 
 void check_photo_packing(const InputFile& file, std::int64_t width, std::int64_t height, int bits) {
   check_photo_size(file, width, height, std::numeric_limits<double>::infinity());
-  constexpr double kHarmlessBits = 1U << 29U;  // Decoders hold at least 32 for a pixel.
+  constexpr double kHarmlessBits = 1U << 29U;  // The grey mask of a photo of 67 megapixels.
   const auto pixels = static_cast<double>(width * height);
-  if (pixels * std::max(bits, 32) > kHarmlessBits &&
+  if (pixels * std::max(bits, 8) > kHarmlessBits &&
       pixels * bits > static_cast<double>(file.size()) * kDeflateBitsPerByte) {
     refuse_photo(file, fmt::format("{} bytes are too few for {} x {} pixels; if it is a mask, or "
                                    "nearly blank, save it as PNG",
