@@ -27,6 +27,21 @@ nb::object python_class(const char* name) {
   return module.attr(name);
 }
 
+/// While many objects are made and none is dropped, Python's collector would search them again and
+/// again for cycles that they do not have.
+class CollectorPause {
+ public:
+  CollectorPause() = default;
+  CollectorPause(const CollectorPause&) = delete;
+  CollectorPause& operator=(const CollectorPause&) = delete;
+  ~CollectorPause() {
+    if (was_on_) PyGC_Enable();
+  }
+
+ private:
+  bool was_on_ = PyGC_Disable() != 0;
+};
+
 /// An attribute of `owner` that is an array on the host, as values that are made of `Scalar`.
 template <class T, class Scalar>
 std::vector<T> take_field(nb::handle owner, const char* name,
@@ -184,6 +199,7 @@ Matrix<double, 3, 4> to_matrix(const Pose& pose) {
 
 nb::object from_model(Model model) {
   const nb::object camera_class = python_class("Camera"), image_class = python_class("PosedImage");
+  const CollectorPause pause;
   nb::list cameras, images;
   for (const Camera& camera : model.cameras) {
     const auto* first = camera.parameters.begin();

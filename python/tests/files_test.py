@@ -1,5 +1,6 @@
 """Photos and models on disk, with OpenCV and COLMAP as the judges."""
 
+import gc
 import os
 import re
 
@@ -150,3 +151,14 @@ def test_a_spoilt_model_is_named_and_not_written(tmp_path):
     with pytest.raises(tp.InputError, match=r"cam_from_world of .* a rotation"):
         model.write(tmp_path / "new")
     assert not (tmp_path / "new").exists()
+
+
+@pytest.mark.parametrize("collects", [True, False])
+def test_reading_a_model_leaves_the_collector_as_it_was(scene, tmp_path, collects):
+    scene[1].write(tmp_path)
+    (gc.enable if collects else gc.disable)()
+    try:
+        tp.read_model(tmp_path)
+        assert gc.isenabled() == collects
+    finally:
+        gc.enable()
