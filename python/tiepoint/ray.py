@@ -1,4 +1,4 @@
-"""Features and matches on a Ray cluster. It needs `pip install tiepoint[ray]`."""
+"""Features and matches on a Ray cluster. It needs the extra `ray`: `pip install '.[ray]'`."""
 
 import ray
 
