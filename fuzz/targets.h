@@ -42,7 +42,7 @@ bool accepts(const std::filesystem::path& path, const Read& read) {
     read();
     return true;
   } catch (const Error& error) {
-    require(std::string_view(error.what()).find(path.native()) != std::string_view::npos,
+    require(std::string_view(error.what()).contains(path.native()),
             std::string("the message names no file: ") + error.what());
     return false;
   }
