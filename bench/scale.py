@@ -1,6 +1,7 @@
 """Reconstructs rendered drone captures of growing length, and scores them against their truth.
 
-Runs the `tiepoint` on the path. Options that are not listed here go to `tiepoint reconstruct`.
+Runs the `tiepoint` on the path. Options that are not listed here go to `tiepoint reconstruct`,
+in place of the budgets of the targets.
 Exits with 1 if a target is missed.
 """
 
@@ -100,10 +101,12 @@ def benchmark(
     out = folder / "out"
     if out.exists():
         shutil.rmtree(out)  # Or the run would resume.
+    budgets = [] if options else [f"--max-memory={MOST_GIB}G", f"--max-gpu-memory={MOST_GPU_GIB}G"]
     with watching_gpu_memory() as gpu_mib:
-        ours = run("tiepoint", "reconstruct", folder / "images", out, *options)
+        ours = run("tiepoint", "reconstruct", folder / "images", out, *budgets, *options)
     summary = json.loads((out / "summary.json").read_text())
     images, truth = read_images(out / "sparse" / "0"), read_images(folder / "truth")
+    shutil.rmtree(out)
     model, count = summary["models"][0], len(truth)
     seconds[count] = ours.seconds
     gib, gpu_gib = ours.megabytes * 1e6 / 2**30, max(gpu_mib, default=0) / 1024

@@ -5,7 +5,6 @@ import logging
 import os
 import shutil
 import signal
-import time
 
 import pytest
 from PIL import Image
@@ -121,29 +120,28 @@ def test_ray_survives_the_death_of_workers(ray, photos, tmp_path):
 
     device = "cuda" if ray.cluster_resources().get("GPU") else "cpu"
     options = OPTIONS | {"pairs": "likely", "device": device}
-    rounds, killed = [], []
+    new_rounds, killed = [], []
 
     class Fatal(RayCluster):
         def submit(self, number, shard):
             super().submit(number, shard)
-            rounds.append(number)
+            new_rounds.append(number)
 
         def collect(self):
-            """Kills a worker in the middle of a shard of features, and then one of pairs."""
-            deadline = time.monotonic() + 60
-            while rounds and len(killed) < 2 and time.monotonic() < deadline:
-                if busy := busy_workers():
-                    os.kill(busy[0], signal.SIGKILL)
-                    killed.append(busy[0])
-                    break
-            rounds.clear()
-            return super().collect()
+            """Kills the workers, which have just got new shards: of features, then of pairs."""
+            result = super().collect()
+            if result and new_rounds and len(killed) < 2:
+                killed.append(workers())
+                for process in killed[-1]:
+                    os.kill(process, signal.SIGKILL)
+                new_rounds.clear()
+            return result
 
-    def busy_workers():
+    def workers():
         import psutil  # Ray brings it.
 
         family = psutil.Process().children(recursive=True)
-        return [each.pid for each in family if title_of(each).startswith("ray::run_shard")]
+        return [each.pid for each in family if title_of(each).startswith("ray::_Worker")]
 
     def title_of(process):
         try:
@@ -154,6 +152,7 @@ def test_ray_survives_the_death_of_workers(ray, photos, tmp_path):
     tp.reconstruct(photos, tmp_path / "ray", cluster=Fatal(), **options)
     tp.reconstruct(photos, tmp_path / "alone", **options)
     assert len(killed) == 2
+    assert all(killed)
     assert result(tmp_path / "ray") == result(tmp_path / "alone")
 
 

@@ -135,6 +135,14 @@ def render_scene(
     Scenes of different seeds have no texture in common. `exif` says whether the photos state their
     focal length. Only photos that were rendered here are ever replaced.
     """
-    sizes = whole("images", images), whole("width", width), whole("height", height)
-    scene = whole("seed", seed, 64), bool(exif), str(capture), str(device)
-    return cast(Model, _core.render_scene(folder, *sizes, *scene))
+    model = _core.render_scene(
+        folder,
+        whole("images", images),
+        whole("width", width),
+        whole("height", height),
+        whole("seed", seed, 64),
+        bool(exif),
+        str(capture),
+        str(device),
+    )
+    return cast(Model, model)

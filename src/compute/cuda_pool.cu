@@ -39,11 +39,11 @@ struct Pool {
     capacity = limits.empty() ? kUnlimited : *limits.begin() - std::min(overhead, *limits.begin());
   }
 
-  /// Hands idle memory back to the card until the pool holds `bytes` at most, if it can.
+  /// Whether the pool holds `bytes` at most, if need be after it has handed back all that is idle.
   [[nodiscard]] bool shrink_to(std::size_t bytes) const {
     const auto fits = [&] { return get(cudaMemPoolAttrReservedMemCurrent) <= bytes; };
     const auto trimmed = [&] {
-      check_cuda(cudaMemPoolTrimTo(handle, bytes / kGranule * kGranule), "trim the memory pool");
+      check_cuda(cudaMemPoolTrimTo(handle, 0), "trim the memory pool");
       return fits();
     };
     if (fits() || trimmed()) return true;

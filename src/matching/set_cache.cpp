@@ -74,18 +74,18 @@ void SetCache::fetch(std::span<const std::uint32_t> ids, const Stream& user) {
 void SetCache::evict_oldest() {
   const std::uint32_t id = ready_.oldest();
   Entry& entry = entries_[id];
-  const bool fits_host = entry.bytes <= host_.budget();
-  if (entry.bytes > 0 && entry.on_host.empty() && (fits_host || !entry.on_disk)) {
+  if (entry.bytes > 0 && entry.on_host.empty() && !entry.on_disk) {
     const PreparedSet& set = *PreparedSet::of(ready(id));
     Buffer<std::byte> bytes(entry.bytes, Stream());
     std::byte* to = bytes.data();
+    stream_.synchronize();  // A copy that waits would hold up those of other threads.
     for (const auto part :
          {std::as_bytes(set.rows.span()), set.digest.span(), set.buckets.span()}) {
       copy(part, to, stream_);
       to += part.size();
     }
     stream_.synchronize();
-    if (fits_host) {
+    if (entry.bytes <= host_.budget()) {
       keep_on_host(id, std::move(bytes));
     } else {
       entry.on_disk = disk_.append(bytes);

@@ -8,6 +8,7 @@
 #include "pipeline/feature_stage.h"
 #include "pipeline/image_names.h"
 #include "pipeline/job.h"
+#include "pipeline/memory_plan.h"
 #include "tiepoint/steps.h"
 
 namespace tiepoint {
@@ -82,17 +83,15 @@ std::vector<bool> join_with_stored(PhotoSet& photos, const DatabaseReader& reade
   return is_known;
 }
 
-ExtractionSummary extract(const std::filesystem::path& database,
-                          const std::filesystem::path& folder, const ExtractionOptions& options,
-                          const JobOptions& job, Monitor& monitor) {
-  DeviceStart start(job.device);
-  PhotoSet photos = survey_photos(folder, names_to_take(folder, options), options.cameras, monitor);
+ExtractionSummary extract(const std::filesystem::path& database, PhotoSet photos,
+                          const ExtractionOptions& options, Device device, Monitor& monitor) {
+  monitor.start_over(Stage::kFeatures);
   FeatureStage stage(photos,
                      {.max_features = options.max_features,
                       .max_side = max(options.max_image_size, 0),
                       .mask_folder = options.mask_folder,
                       .common_mask = options.common_mask},
-                     start.wait(monitor).device, monitor);
+                     device, monitor);
   Sqlite file(database, true);
   DatabaseWriter writer(file);
   const std::vector<bool> is_known =
@@ -142,7 +141,14 @@ ExtractionSummary extract_features(const std::filesystem::path& database,
   }
   Monitor monitor;
   ExtractionSummary summary;
-  run_job(job, monitor, [&] { summary = extract(database, photos, options, job, monitor); });
+  run_job(job, monitor, [&] {
+    DeviceStart start(job.device);
+    const PhotoSet surveyed =
+        survey_photos(photos, names_to_take(photos, options), options.cameras, monitor);
+    run_within_memory(start.wait(monitor).device, 0, monitor, [&](const MemoryPlan& plan) {
+      summary = extract(database, surveyed, options, plan.features, monitor);
+    });
+  });
   return summary;
 }
 

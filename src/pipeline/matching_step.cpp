@@ -21,7 +21,9 @@ void require_at_least(int least, int value, std::string_view what) {
 }
 
 /// The images that have their features.
-Capture read_features(const DatabaseReader& reader) {
+Capture read_features(const std::filesystem::path& database) {
+  Sqlite file(database, false);
+  const DatabaseReader reader(file);
   Capture capture = reader.read_images();
   std::erase_if(capture.images, [&](const auto& image) { return !reader.has_keypoints(image); });
   for (CaptureImage& image : capture.images) reader.read_keypoints(image);
@@ -37,11 +39,12 @@ std::size_t most_features(const Capture& capture) {
 /// Each choose() is one kind of pairing.
 class DatabaseMatcher {
  public:
-  DatabaseMatcher(Sqlite& file, const MatchingOptions& options, DeviceStart start, Monitor& monitor)
+  DatabaseMatcher(Sqlite& file, Capture& capture, const MatchingOptions& options,
+                  const MemoryPlan& plan, Monitor& monitor)
       : writer_(file),
         reader_(file),
         monitor_(monitor),
-        capture_(read_features(reader_)),
+        capture_(capture),
         inliers_(reader_.count_inliers(capture_)),
         summary_{0, 0, inliers_.size()},
         options_{
@@ -50,9 +53,8 @@ class DatabaseMatcher {
             .keeps_candidates = true,
             .most_features = most_features(capture_),
             .spill_folder = std::filesystem::absolute(file.name()).parent_path()},
-        plan_(plan_memory(start.wait(monitor).device, 0)),
-        stage_(capture_, options_, plan_, monitor) {
-    if (options.is_guided) guiding_stream_.emplace(plan_.pairs);
+        stage_(capture_, options_, plan, monitor) {
+    if (options.is_guided) guiding_stream_.emplace(plan.pairs);
     if (capture_.images.empty()) {
       fail("{} has no features: run feature_extractor first", file.name());
     }
@@ -227,11 +229,10 @@ class DatabaseMatcher {
   DatabaseWriter writer_;
   DatabaseReader reader_;
   Monitor& monitor_;
-  Capture capture_;
+  Capture& capture_;
   std::map<ImageIds, std::uint32_t> inliers_;  // Of every pair that has been tried.
   MatchingSummary summary_;
   PairStageOptions options_;
-  MemoryPlan plan_;
   PairStage stage_;  // It gets descriptors when they are first needed.
   std::optional<Stream> guiding_stream_;
   std::size_t planned_ = 0;
@@ -247,10 +248,14 @@ MatchingSummary match_features(const std::filesystem::path& database, const Pair
   MatchingSummary summary;
   run_job(job, monitor, [&] {
     DeviceStart start(job.device);
-    Sqlite file(database, false);
-    DatabaseMatcher matcher(file, options, std::move(start), monitor);
-    std::visit([&](const auto& kind) { matcher.choose(kind); }, pairing);
-    summary = matcher.summary();
+    Capture capture = read_features(database);
+    run_within_memory(start.wait(monitor).device, 0, monitor, [&](const MemoryPlan& plan) {
+      monitor.start_over(Stage::kMatching);
+      Sqlite file(database, false);
+      DatabaseMatcher matcher(file, capture, options, plan, monitor);
+      std::visit([&](const auto& kind) { matcher.choose(kind); }, pairing);
+      summary = matcher.summary();
+    });
   });
   return summary;
 }

@@ -110,6 +110,7 @@ void PairStage::match_at_once(std::span<ImagePair> pairs, bool approximately) {
   MatchOptions matching = options_.matching;
   matching.approximate = approximately;
   store_.match(stored, matching, keep, match_stream_);
+  match_stream_.synchronize();  // A copy that waits would hold up those of other stations.
   for (const auto& [which, matches] : parts) {
     const auto offsets = to_host(matches.offsets);
     const auto indices = to_host(matches.indices.span().first(offsets.back()), match_stream_);

@@ -11,8 +11,8 @@
 namespace tiepoint {
 namespace {
 
-/// Saving must not take the room that the models and the report need, which is less than this.
-constexpr std::uint64_t kOutputBytesPerFeature = 64;
+/// Saving must not take the room of descriptors that leave the memory, or later of the models.
+constexpr std::uint64_t kReservedBytesPerFeature = 160;
 
 std::uint64_t camera_key(const CaptureCamera& camera) {
   std::string bytes;
@@ -29,7 +29,7 @@ SavedWork::SavedWork(const std::filesystem::path& folder, const Capture& capture
   if (folder.empty()) return;
   // Few photos have more features than this, whatever is allowed.
   const auto features = static_cast<std::uint64_t>(min(options.features.max_features, 1 << 15));
-  folder_.emplace(folder, images_.size() * features * kOutputBytesPerFeature,
+  folder_.emplace(folder, images_.size() * features * kReservedBytesPerFeature,
                   [&monitor](std::string message) { monitor.say(std::move(message)); });
 }
 
