@@ -65,8 +65,7 @@ GpuProperties usable_properties(Device device) {
   }
   cudaDeviceProp card{};
   check_cuda(cudaGetDeviceProperties(&card, device.index), "query the GPU");
-  GpuProperties found{card.name, card.major * 10 + card.minor, card.multiProcessorCount,
-                      card.sharedMemPerBlockOptin};
+  GpuProperties found{card.name, card.major * 10 + card.minor, card.multiProcessorCount};
   const std::string described = found.name + " (" + dotted(card.major, card.minor) + ")";
   if (found.compute_capability < kLeastComputeCapability) {
     throw DeviceError(described + " is older than compute capability 7.5");

@@ -1,7 +1,6 @@
 // What the host may know of a GPU.
 #pragma once
 
-#include <cstddef>
 #include <string>
 
 #include "tiepoint/device.h"
@@ -12,7 +11,6 @@ struct GpuProperties {
   std::string name;
   int compute_capability = 0;  ///< 75 for 7.5.
   int multiprocessors = 0;
-  std::size_t shared_bytes_per_block = 0;  ///< The most that a kernel can opt in to.
 };
 
 /// Cached. Throws a DeviceError that says why, if the GPU cannot be used.
