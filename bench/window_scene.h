@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
-#include <cstdio>
+#include <print>
 #include <random>
 #include <vector>
 
@@ -73,7 +73,7 @@ void slide(Optimiser& optimiser, const char* name) {
     if (frame > kPoses) times.push_back(time.count());
   }
   std::ranges::sort(times);
-  std::printf("%s %.2f ms a frame, to a cost of %.1f\n", name, times[times.size() / 2], cost);
+  std::println("{} {:.2f} ms a frame, to a cost of {:.1f}", name, times[times.size() / 2], cost);
 }
 
 }  // namespace window

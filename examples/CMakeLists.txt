@@ -2,6 +2,7 @@
 #   cmake -S examples -B build-examples -DCMAKE_PREFIX_PATH=PREFIX && cmake --build build-examples
 cmake_minimum_required(VERSION 4.4)
 project(tiepoint_examples LANGUAGES CXX)
+set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
 if(NOT TARGET tiepoint::tiepoint)

@@ -2,7 +2,7 @@
 // beacon in metres, and the device that did the work.
 //
 // usage: beacons [DEVICE]
-#include <cstdio>
+#include <print>
 #include <random>
 
 #include "range_factor.h"
@@ -40,7 +40,7 @@ int main(int count, char** arguments) try {
   for (std::size_t k = 0; k < beacons.size(); ++k) {
     worst = std::max(worst, norm(hall.state(beacons[k]) - truth[k]));
   }
-  std::printf("%.4f on %s\n", worst, to_string(summary.device).c_str());
+  std::println("{:.4f} on {}", worst, to_string(summary.device));
   return summary.converged() ? 0 : 1;
 } catch (const std::exception& error) {
   std::puts(error.what());

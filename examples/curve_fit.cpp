@@ -1,7 +1,7 @@
 // Fits y = a exp(b x) to samples with outliers, and prints a and b with their standard deviations.
 #include <tiepoint/graph.h>
 
-#include <cstdio>
+#include <print>
 #include <random>
 
 namespace graph = tiepoint::graph;
@@ -35,7 +35,7 @@ int main() try {
   }
   if (!fit.solve().converged()) return 1;
   for (const int i : {0, 1}) {
-    std::printf("%.4f ± %.4f\n", fit.state(curve)[i], std::sqrt(fit.covariance(curve)(i, i)));
+    std::println("{:.4f} ± {:.4f}", fit.state(curve)[i], std::sqrt(fit.covariance(curve)(i, i)));
   }
 } catch (const std::exception& error) {
   std::puts(error.what());

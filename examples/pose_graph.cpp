@@ -2,8 +2,8 @@
 // far its last pose is from its first, before and after that loop is closed.
 #include <tiepoint/graph/pose_factors.h>
 
-#include <cstdio>
 #include <numbers>
+#include <print>
 
 namespace graph = tiepoint::graph;
 using tiepoint::Pose;
@@ -31,7 +31,7 @@ int main() try {
   for (const bool closes : {false, true}) {
     map.set_active(kClosures, closes);
     if (!graph::initialize_chordal(map) || !map.solve().converged()) return 1;
-    std::printf("%.4f\n", norm(map.state(nodes.back()).translation));
+    std::println("{:.4f}", norm(map.state(nodes.back()).translation));
   }
 } catch (const std::exception& error) {
   std::puts(error.what());
