@@ -35,7 +35,11 @@ check_wheel() {
   pip wheel --quiet --no-deps --wheel-dir "$scratch/plain" .
   auditwheel repair --wheel-dir "$scratch/repaired" "$scratch"/plain/*.whl
   python scripts/add_licences.py "$scratch"/repaired/*.whl
-  try_install "$scratch"/repaired/*.whl
+  # Its tag names the oldest glibc that comes with a libstdc++ as new as it needs. This machine has
+  # that libstdc++, but may have an older glibc.
+  local plain=("$scratch"/plain/*.whl)
+  cp "$scratch"/repaired/*.whl "${plain[0]}"
+  try_install "${plain[0]}"
   # It may need nothing of this machine but the C and C++ run-time libraries and zlib.
   if ldd "$scratch"/venv/lib/*/site-packages/tiepoint/{*.so,bin/tiepoint} | grep '=>' |
     grep -Ev "=> $scratch|lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+|z)\.so"; then
