@@ -109,7 +109,7 @@ build_tbb() {
   "${apt[@]}" update
   "${apt[@]}" source "$(dpkg-query -Wf '${source:Package}=${source:Version}' libtbb-dev)"
   CCACHE_BASEDIR=$scratch cmake -S onetbb-*/ -B build -G Ninja --log-level=ERROR \
-    -DTBB_SANITIZE=thread -DTBB_TEST=OFF -DTBB_STRICT=OFF -DTBBMALLOC_BUILD=OFF \
+    -DCMAKE_POLICY_VERSION_MINIMUM=3.5 -DTBB_SANITIZE=thread -DTBB_TEST=OFF -DTBB_STRICT=OFF -DTBBMALLOC_BUILD=OFF \
     -DTBB_DISABLE_HWLOC_AUTOMATIC_SEARCH=ON -DCMAKE_INSTALL_PREFIX="$folder" -DCMAKE_INSTALL_LIBDIR=lib
   CCACHE_BASEDIR=$scratch cmake --build build --target install
 }
