@@ -25,12 +25,13 @@ struct Strips {
   template <int N>
   [[nodiscard]] TIEPOINT_INLINE double sum(const Band& band, Index width, Index row,
                                            Index col) const {
+    const Index parts = band.end_part - band.first_part;
+    if (parts == 0) return 0;  // Then there may be no values to point into.
     const std::size_t stride = length(width, band.rows);
     const double* first =
         values + starts[band.first_part] + row % N + pack<N>(width, row / N, col).first;
     // Several loads at once, as a variable that many views share has hundreds of parts.
     constexpr Index kAtOnce = 16;
-    const Index parts = band.end_part - band.first_part;
     double total = 0;
     Index part = 0;
     for (; part + kAtOnce <= parts; part += kAtOnce) {
