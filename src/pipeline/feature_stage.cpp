@@ -97,7 +97,7 @@ FeatureStage::FeatureStage(PhotoSet& photos, FeatureStageOptions options, Device
   }
 }
 
-tbb::filter<void, DecodedPhoto> FeatureStage::decoding(std::span<const std::uint32_t> images) {
+Stations<void, DecodedPhoto> FeatureStage::decoding(std::span<const std::uint32_t> images) {
   monitor_.set_total(Stage::kFeatures, images.size());
   return count_to(images.size()) & wide_station<std::size_t, DecodedPhoto>(
                                        [this, images](std::size_t i) { return decode(images[i]); });

@@ -42,7 +42,7 @@ class FeatureStage {
   FeatureStage(PhotoSet& photos, FeatureStageOptions options, Device device, Monitor& monitor);
 
   /// The start of a line, which takes the images in the order of the list.
-  tbb::filter<void, DecodedPhoto> decoding(std::span<const std::uint32_t> images);
+  Stations<void, DecodedPhoto> decoding(std::span<const std::uint32_t> images);
 
   /// That station's work on one image.
   DecodedPhoto decode(std::uint32_t image);

@@ -93,7 +93,7 @@ void LocalWorkers::keep_features(Arrival& arrival) {
   }
 }
 
-tbb::filter<PairBatch, void> LocalWorkers::verifying_and_keeping() {
+Stations<PairBatch, void> LocalWorkers::verifying_and_keeping() {
   return pair_stage_.verification() & station<PairBatch, void>([this](PairBatch batch) {
            findings_.add_pairs(std::move(batch.pairs));
          });

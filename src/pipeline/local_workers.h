@@ -31,7 +31,7 @@ class LocalWorkers final : public Workers {
 
   Arrival fetch(std::uint32_t image);
   void keep_features(Arrival& arrival);
-  tbb::filter<PairBatch, void> verifying_and_keeping();
+  Stations<PairBatch, void> verifying_and_keeping();
 
   PhotoSet& photos_;
   SavedWork& saved_;

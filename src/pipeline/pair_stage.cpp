@@ -73,14 +73,14 @@ void PairStage::match(PairBatch& batch) {
   }
 }
 
-tbb::filter<PairBatch, PairBatch> PairStage::matching() {
+Stations<PairBatch, PairBatch> PairStage::matching() {
   return station<PairBatch, PairBatch>([this](PairBatch batch) {
     match(batch);
     return batch;
   });
 }
 
-tbb::filter<PairBatch, PairBatch> PairStage::verification() {
+Stations<PairBatch, PairBatch> PairStage::verification() {
   return station<PairBatch, PairBatch>([this](PairBatch batch) {
     if (!batch.pairs.empty()) verify(batch);
     return batch;

@@ -57,8 +57,8 @@ class PairStage {
   void add_descriptors(std::uint32_t image, std::span<const std::uint8_t> descriptors);
   void match(PairBatch& batch);
 
-  tbb::filter<PairBatch, PairBatch> matching();
-  tbb::filter<PairBatch, PairBatch> verification();
+  Stations<PairBatch, PairBatch> matching();
+  Stations<PairBatch, PairBatch> verification();
 
  private:
   void match_at_once(std::span<ImagePair> pairs, bool approximately);
