@@ -38,6 +38,7 @@ template <class In, class Out, class Work>
 Stations<In, Out> station(const Work& work,
                           tbb::filter_mode mode = tbb::filter_mode::serial_in_order) {
   return {[work, mode](LineFault& fault) {
+    // NOLINTNEXTLINE(performance-unnecessary-value-param): TBB moves it in, and some work keeps it.
     return tbb::make_filter<In, Out>(mode, [work, &fault](In item) -> Out {
       try {
         if (!fault.has_happened) return work(std::move(item));
